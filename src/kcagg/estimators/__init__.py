@@ -1,0 +1,1 @@
+"""The scikit-learn estimators: thin layers over the rest of the library."""
