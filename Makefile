@@ -1,0 +1,23 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+INSTALLED := $(VENV)/installed
+export PATH := $(BIN):$(PATH)
+
+.PHONY: study test lint
+
+study: $(INSTALLED)
+	snakemake $(ARGS)
+
+test: $(INSTALLED)
+	pytest -n auto
+
+lint: $(INSTALLED)
+	ruff check .
+	ruff format --check .
+	mypy
+
+$(INSTALLED): requirements.txt pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
+	touch $@

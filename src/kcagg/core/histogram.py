@@ -1,0 +1,137 @@
+"""Every bandwidth for the price of one pass over the pairs.
+
+Each validation row's distances are counted into bins of equal relative width, by weight and by
+weight times response. The kernel average at any bandwidth is then a small matrix product, for
+any kernel, at a cost that does not grow with the number of rows. It errs by a few parts in ten
+thousand, so it only steers the search: the reported error comes from the exact formula.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from kcagg.core.average import Extremes, Responses, extremes
+from kcagg.core.jit import compiled, to_bits
+from kcagg.core.kernels import Kernel
+from kcagg.core.pairs import Pairs
+
+_MAX_OCTAVES = 100
+_ONE = 127 << 23  # the bits of 1.0 in single precision
+_OFF_ROUND = 0.8137  # keeps the distances of whole-numbered data off the bins' edges
+
+
+def ladder(steps: np.ndarray, per_octave: int) -> np.ndarray:
+    """The bins' scale: 2 ** (steps / per_octave) at whole octaves, and linear between them."""
+    octaves, within = np.divmod(steps, per_octave)
+    return (1 + within / per_octave) * 2.0**octaves
+
+
+class Histogram:
+    """Binned values of distance ** power, counted from `floor` in multiples of `bottom`.
+
+    With many columns all distances are nearly equal, and only their excess over the smallest
+    tells rows apart. So that is what is binned: the excess over each row's own nearest for a
+    memoryless kernel, and over the nearest of all for the others.
+    """
+
+    def __init__(
+        self,
+        pairs: Sequence[Pairs],
+        responses: Responses,
+        kernel: Kernel,
+        extent: float,
+        on_empty: str,
+    ) -> None:
+        self.kernel, self.responses = kernel, responses
+        parts = [extremes(part, responses, kernel) for part in pairs]
+        ends = Extremes(*map(np.concatenate, zip(*parts, strict=True)))
+        self.empty = ends.response if on_empty == "nearest" else 0.0
+        self.floor = 0.0 if kernel.memoryless else ends.nearest.min()
+        self.farthest = ends.farthest.max()
+        self._place_bins(ends.nearest - self.floor, (_OFF_ROUND * extent) ** kernel.power)
+
+        bins = self.octaves * self.per_octave
+        dtype = pairs[0].queries.dtype
+        self.counts = np.zeros((2, len(ends.nearest), bins + 2), dtype)
+        start = 0
+        for part, own in zip(pairs, parts, strict=True):
+            shifts = np.where(kernel.memoryless, own.nearest, self.floor).astype(dtype)
+            self._count(part, shifts, self.counts[:, start : start + len(shifts)])
+            start += len(shifts)
+        self.counts[..., -1] = 0  # the hidden pairs
+        middles = ladder(np.arange(bins + 1) + 0.5, self.per_octave)
+        lowest = 0.0 if kernel.memoryless else 0.5
+        self.centres = self.floor + self.bottom * np.concatenate([[lowest], middles])
+
+    def _place_bins(self, nearest: np.ndarray, anchor: float) -> None:
+        """Span whole octaves of `anchor`, so the edges follow the data's scale and nothing else."""
+        top = self.farthest - self.floor or anchor
+        positive = np.sort(nearest[nearest > 0])
+        close = positive[len(positive) // 4] if len(positive) else top / 2**16
+        below = 128 if self.kernel.reach is None else 16
+        highest = math.floor(math.log2(top / anchor)) + 1
+        self.octaves = min(highest - math.floor(math.log2(close / below / anchor)), _MAX_OCTAVES)
+        self.bottom = anchor * 2.0 ** (highest - self.octaves)
+        self.per_octave = 8 if self.kernel.memoryless else 32
+
+    def _count(self, pairs: Pairs, shifts: np.ndarray, counts: np.ndarray) -> None:
+        dropped_bits = 23 - int(math.log2(self.per_octave))
+
+        def visit(queries: slice, rows: slice, tile: np.ndarray) -> None:
+            weights, totals = self.responses.weights[rows], self.responses.totals[rows]
+            sums = counts[0, queries], counts[1, queries]
+            _bin(tile, shifts[queries], 1 / self.bottom, dropped_bits, weights, totals, *sums)
+
+        pairs.visit(visit, self.kernel.power)
+
+    def predictions(self, bandwidths: np.ndarray) -> np.ndarray:
+        """The validation rows' predictions, of shape (bandwidths, rows)."""
+        v = self.centres / bandwidths[:, None] ** self.kernel.power
+        weights, totals = self._sums(self.kernel.weights(v))
+        return self.responses.mean(totals, weights, self.empty)
+
+    def slopes(self, bandwidth: float) -> np.ndarray:
+        """The derivative of each prediction with respect to the logarithm of the bandwidth."""
+        v = self.centres / bandwidth**self.kernel.power
+        curves = np.array([self.kernel.weights(v), -self.kernel.power * v * self.kernel.slopes(v)])
+        (weights, weight_slopes), (totals, total_slopes) = self._sums(curves)
+        weights = np.where(weights > 0, weights, np.inf)  # an empty neighbourhood stays put
+        return self.responses.unit * (total_slopes - totals / weights * weight_slopes) / weights
+
+    def _sums(self, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        dtype = self.counts.dtype
+        # Products of smaller weights would be subnormal, which processors handle slowly.
+        curves = np.where(np.abs(curves) > np.finfo(dtype).tiny ** 0.75, curves, 0).astype(dtype)
+        sums = curves @ self.counts.reshape(-1, len(self.centres)).T
+        rows = self.counts.shape[1]
+        return sums[:, :rows], sums[:, rows:]
+
+
+@compiled
+def _bin(
+    tile: np.ndarray,
+    shifts: np.ndarray,
+    scale: float,
+    dropped_bits: int,
+    weights: np.ndarray,
+    totals: np.ndarray,
+    binned_weights: np.ndarray,
+    binned_totals: np.ndarray,
+) -> None:
+    """A float's leading bits are a piecewise linear logarithm: they give the bin for free."""
+    bins = np.empty(tile.shape[1], np.uint32)
+    factor, last = tile.dtype.type(scale), np.int32(binned_weights.shape[1] - 1)
+    for i in range(len(tile)):
+        row, shift = tile[i], shifts[i]
+        for k in range(len(row)):
+            bits = to_bits(abs(np.float32((row[k] - shift) * factor)))
+            step = np.int32(np.int32(np.int32(bits - _ONE) >> np.int32(dropped_bits)) + 1)
+            bins[k] = min(max(step, np.int32(0)), last)
+        row_weights, row_totals = binned_weights[i], binned_totals[i]
+        for k in range(len(row)):
+            place = bins[k]
+            row_weights[place] += weights[k]
+            row_totals[place] += totals[k]

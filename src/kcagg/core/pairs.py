@@ -1,0 +1,108 @@
+"""All distances from some queries to the rows, visited tile by tile so that memory is bounded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from kcagg.core.distances import NARROW, Points
+from kcagg.core.jit import compiled
+from kcagg.core.threads import for_each
+
+Visitor = Callable[[slice, slice, np.ndarray], None]
+
+# (queries, pairs) of a tile. Differences want it in cache; a matrix product wants it large.
+_TILE, _PRODUCT_TILE = (128, 2**17), (1024, 2**20)
+_SHARED_WORK = 2**19  # fewer pairs than this are not worth starting threads for
+HELD_PAIRS = 2**26  # the most distances ever kept: 256 MiB in single precision
+
+
+class Pairs:
+    """The distances from `queries` to `points`.
+
+    A pair whose `labels`, one for each query and one for each point, are equal is hidden: its
+    distance is infinite. Cross-validation hides each row's own fold in this way.
+    """
+
+    def __init__(
+        self,
+        queries: np.ndarray,
+        points: Points,
+        labels: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> None:
+        self.queries = np.asarray(queries, points.values.dtype, order="C")
+        self.points = points
+        self.labels = labels
+        self.shape = len(queries), len(points.values)
+        self._held: np.ndarray | None = None
+
+    def hold(self, budget: float = HELD_PAIRS) -> None:
+        """Keep the distances for later visits, if they fit and that beats computing them again."""
+        size = self.shape[0] * self.shape[1]
+        cheap = self.queries.shape[1] <= NARROW and self.points.metric.quorum == 1
+        if size > (2 * _TILE[1] if cheap else budget):
+            return
+        held = np.empty(self.shape, self.queries.dtype)
+        everything = slice(0, self.shape[1])
+        # In one call BLAS sees that the product is symmetric, and computes half of it.
+        blocks = [slice(0, self.shape[0])] if self.points.by_product else self._blocks(_TILE[0])
+        self._share(lambda block: self._fill(block, everything, held[block]), blocks)
+        self._held = held
+
+    def visit(self, visitor: Visitor, power: float) -> None:
+        """Call `visitor(queries, rows, distance ** power)` on each tile, which it must not change.
+
+        Different blocks of queries go to different threads; a block's tiles come in order.
+        """
+        exponent = power / self.points.metric.power
+        by_product = self.points.by_product and self._held is None
+        height, size = _PRODUCT_TILE if by_product else _TILE
+
+        def visit_block(block: slice) -> None:
+            for rows, tile in self._tiles(block, size):
+                visitor(block, rows, tile if exponent == 1 else tile**exponent)
+
+        self._share(visit_block, self._blocks(max(height, size // self.shape[1])))
+
+    def _blocks(self, height: int) -> list[slice]:
+        """Equal blocks of queries; an even number of them, so that two threads end together."""
+        queries, rows = self.shape
+        count = -(-queries // height)
+        if queries * rows > _SHARED_WORK:
+            count = min(count + count % 2, queries)
+        return [slice(queries * i // count, queries * (i + 1) // count) for i in range(count)]
+
+    def _share(self, work: Callable[[slice], None], blocks: list[slice]) -> None:
+        if self.shape[0] * self.shape[1] > _SHARED_WORK:
+            for_each(work, blocks)
+        else:
+            for block in blocks:
+                work(block)
+
+    def _tiles(self, block: slice, size: int) -> Iterator[tuple[slice, np.ndarray]]:
+        height, total = block.stop - block.start, self.shape[1]
+        if self._held is not None:
+            yield slice(0, total), self._held[block]
+            return
+        width = min(total, 256 * -(-size // (256 * height)))
+        buffer = np.empty(height * width, self.queries.dtype)
+        for start in range(0, total, width):
+            rows = slice(start, min(start + width, total))
+            tile = buffer[: height * (rows.stop - start)].reshape(height, -1)
+            self._fill(block, rows, tile)
+            yield rows, tile
+
+    def _fill(self, block: slice, rows: slice, tile: np.ndarray) -> None:
+        self.points.distances(self.queries[block], rows, tile)
+        if self.labels is not None:
+            _hide(tile, self.labels[0][block], self.labels[1][rows])
+
+
+@compiled
+def _hide(tile: np.ndarray, query_labels: np.ndarray, row_labels: np.ndarray) -> None:
+    hidden = tile.dtype.type(np.inf)
+    for i in range(len(tile)):
+        row, label = tile[i], query_labels[i]
+        for k in range(len(row)):
+            row[k] = hidden if row_labels[k] == label else row[k]

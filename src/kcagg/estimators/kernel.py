@@ -1,0 +1,209 @@
+"""The paper's kernel average as a scikit-learn regressor."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from kcagg.core.checks import is_count, require
+from kcagg.core.consensus import Consensus, Explanation, fit_kernels
+from kcagg.core.intervals import Calibration, calibrate
+from kcagg.core.kernels import Curve
+from kcagg.core.losses import UserLoss
+from kcagg.core.method import Method
+from kcagg.estimators.base import BaseAggregator, seed_from
+
+
+class KernelAggregator(BaseAggregator):
+    """Average the responses of the rows on which the machines agreed with the query.
+
+    A query whose machines predict q gets Σ K(uᵢ) yᵢ / Σ K(uᵢ), with uᵢ = distance(q, Pᵢ) / h.
+    The rows of P must not be the ones that the machines were fitted on.
+
+    Parameters
+    ----------
+    kernel : str or callable, default="gaussian"
+        A name in `kcagg.core.kernels.KERNELS`, or a function K(u) of an array of L2 distances.
+    n_components : int, default=None
+        Project the predictions at random to this many columns. None does not project.
+    bandwidth : float or sequence, default=None
+        h, in the units of the predictions after scaling. None tunes it; a sequence is searched.
+    cv : int, "loo", splitter or list of splits, default=5
+        A count and "loo" keep each group together or, without groups, each row with its repeats.
+    alpha, sigma : float, default=2.0 and 1.0
+        The exponential kernel is exp(-u ** alpha / sigma).
+    support : float, default=3.0
+        The compact exponential kernel is exp(-u ** alpha) up to u = support.
+    quorum : float, default=1.0
+        The share of the machines that must agree within h, for the cobra kernel.
+    optimizer : {"auto", "gradient", "grid"}, default="auto"
+        "gradient" gives way to "auto" for a kernel or loss that has no derivative.
+    optimizer_params : dict, default=None
+        For "grid": `low`, `high` and `n_values`, evenly spaced in log h. For "gradient": the
+        keywords of `kcagg.core.optimizers.gradient_descent`, which runs on log h; `start`,
+        `low` and `high` are bandwidths.
+    loss : {"mse", "mae", "huber", "quantile"} or callable, default="mse"
+        What the bandwidth minimises. A callable is `loss(y_true, y_pred)`.
+    delta : float, default=None
+        Where Huber's loss turns linear. None takes y's mean absolute deviation from its median.
+    quantile : float, default=0.5
+        The level of the quantile loss.
+    scale : {None, "minmax", "standard"}, default=None
+        How to scale each machine's predictions.
+    on_empty : {"nearest", "zero"}, default="nearest"
+        What a query gets when no row has weight: the nearest row's response, or 0.
+    input_weight : float or "auto", default=0.0
+        MixCOBRA: the share of the squared distance given to the standardised `inputs`, which
+        `fit` and `predict` then need. "auto" tunes it; at 0 the inputs play no part.
+    validation_rows : int or None, default=4096
+        Tuning validates on a sample of this many rows, each weighed against all the others.
+    n_jobs : int, default=None
+        Threads. None takes as many as BLAS may use.
+    random_state : int, default=None
+        Seeds the projection, the folds and the sample.
+
+    Attributes
+    ----------
+    bandwidth_ : float
+    cv_error_ : float
+        The mean loss over the validation rows, at `bandwidth_`.
+    input_weight_ : float
+    trace_ : Trace
+        The bandwidths that the optimiser tried, with their errors and gradients.
+    consensus_ : Consensus
+        The fitted average. `consensus_.space.projection` is the matrix G.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> y = rng.uniform(0, 10, 500)
+    >>> predictions = y[:, None] + rng.normal(size=(500, 20))
+    >>> model = KernelAggregator(n_components=9, random_state=0).fit(predictions, y)
+    >>> model.predict(np.full((1, 20), 4.0)).round()
+    array([4.])
+    """
+
+    def __init__(
+        self,
+        kernel: str | Curve = "gaussian",
+        n_components: int | None = None,
+        bandwidth: float | Sequence[float] | None = None,
+        cv: Any = 5,
+        random_state: Any = None,
+        *,
+        alpha: float = 2.0,
+        sigma: float = 1.0,
+        support: float = 3.0,
+        quorum: float = 1.0,
+        optimizer: str = "auto",
+        optimizer_params: Mapping[str, Any] | None = None,
+        loss: str | UserLoss = "mse",
+        delta: float | None = None,
+        quantile: float = 0.5,
+        scale: str | None = None,
+        on_empty: str = "nearest",
+        input_weight: float | str = 0.0,
+        validation_rows: int | None = 4096,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.n_components = n_components
+        self.bandwidth = bandwidth
+        self.cv = cv
+        self.random_state = random_state
+        self.alpha = alpha
+        self.sigma = sigma
+        self.support = support
+        self.quorum = quorum
+        self.optimizer = optimizer
+        self.optimizer_params = optimizer_params
+        self.loss = loss
+        self.delta = delta
+        self.quantile = quantile
+        self.scale = scale
+        self.on_empty = on_empty
+        self.input_weight = input_weight
+        self.validation_rows = validation_rows
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, inputs: Any = None
+    ) -> Self:
+        """Fit on the machines' predictions `X`. A row of weight 2 counts as two copies of it."""
+        _fit_together([self], X, y, sample_weight, groups, inputs)
+        return self
+
+    def predict(self, X: Any, inputs: Any = None) -> np.ndarray:
+        predictions, inputs = self._check_queries(X, inputs)
+        return self.consensus_.predict(predictions, inputs)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9, inputs: Any = None) -> np.ndarray:
+        """Lower and upper bounds, of shape (rows, 2). See `kcagg.core.intervals`."""
+        predictions, inputs = self._check_queries(X, inputs)
+        points = self.consensus_.space.embed(predictions, inputs)
+        half_width = self._calibration.half_width(points, coverage)
+        centre = self.consensus_.predict(predictions, inputs)
+        return np.column_stack([centre - half_width, centre + half_width])
+
+    def explain(self, X: Any, top: int = 5, inputs: Any = None) -> Explanation:
+        """The `top` training rows that weigh most for each query, and their effective number."""
+        require(is_count(top), "top", top, "a positive integer")
+        predictions, inputs = self._check_queries(X, inputs)
+        return self.consensus_.explain(predictions, top, inputs)
+
+    @cached_property
+    def _calibration(self) -> Calibration:
+        """Left until it is asked for, since it costs as much as the fit."""
+        fitted = self.consensus_
+        rows = fitted.validation_points
+        return calibrate(
+            fitted.points.values[rows], fitted.residuals, fitted.responses.weights[rows]
+        )
+
+    def _adopt(self, consensus: Consensus) -> None:
+        vars(self).pop("_calibration", None)
+        self.consensus_ = consensus
+        self.bandwidth_ = consensus.bandwidth
+        self.cv_error_ = consensus.cv_error
+        self.input_weight_ = consensus.input_weight
+        self.trace_ = consensus.trace
+
+
+def compare_kernels(
+    X: Any,
+    y: Any,
+    kernels: Sequence[str | Curve],
+    *,
+    sample_weight: Any = None,
+    groups: Any = None,
+    inputs: Any = None,
+    **params: Any,
+) -> dict[str | Curve, KernelAggregator]:
+    """Fit a `KernelAggregator(**params)` for each kernel, on shared folds and distances.
+
+    >>> y = np.linspace(0, 1, 50)
+    >>> fitted = compare_kernels(np.c_[y, y**2], y, ["gaussian", "naive"], random_state=0)
+    >>> min(fitted, key=lambda kernel: fitted[kernel].cv_error_)
+    'gaussian'
+    """
+    require(len(kernels) > 0 and not isinstance(kernels, str), "kernels", kernels, "a list")
+    models = {kernel: KernelAggregator(kernel, **params) for kernel in kernels}
+    _fit_together(list(models.values()), X, y, sample_weight, groups, inputs)
+    return models
+
+
+_FIELDS = [field.name for field in fields(Method)]
+
+
+def _fit_together(models: list[KernelAggregator], *data: Any) -> None:
+    methods = [Method(**{name: getattr(model, name) for name in _FIELDS}) for model in models]
+    for model in models:
+        training = model._check_training(*data)
+    seeds = seed_from(models[0].random_state), None
+    fitted = fit_kernels(training.predictions, training.y, methods, seeds, *training[2:])
+    for model, consensus in zip(models, fitted, strict=True):
+        model._adopt(consensus)
