@@ -1,0 +1,167 @@
+"""Cross-fitting: each row is predicted by machines that never saw it.
+
+The paper's protocol is the case of a single split.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import threadpool_info, threadpool_limits
+from tqdm import tqdm
+
+from kcagg.machines.columns import typed_table
+from kcagg.machines.encoding import TableEncoder
+from kcagg.machines.family import Family
+from kcagg.machines.naming import column_names, named_machines
+from kcagg.machines.regressors import fit_regressor, reads_own_columns, seeded_clone
+
+Split = tuple[np.ndarray, np.ndarray]
+
+_MOST_AVERAGED_FOLDS = 10
+_PARALLEL_ROWS = 5000  # below which starting processes costs about as much as it saves
+
+
+class MachineError(ValueError):
+    """A machine failed. The message names it, and its own exception is the cause."""
+
+
+@dataclass
+class Fold:
+    """The machines fitted on one set of rows, and the encoder fitted on the same rows."""
+
+    machines: dict[str, Any]
+    encoder: TableEncoder | None
+
+
+@dataclass
+class CrossFit:
+    """Fitted machines, with their held-out `predictions` for `rows`, one column per name."""
+
+    names: list[str]
+    rows: np.ndarray
+    predictions: np.ndarray
+    folds: list[Fold]
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each machine's prediction, averaged over the folds."""
+        totals: dict[str, np.ndarray] = {}
+        counts: dict[str, int] = {}
+        for fold in self.folds:
+            encoded = fold.encoder.transform(X) if fold.encoder else None
+            for name, machine in fold.machines.items():
+                if name in totals and isinstance(machine, FrozenEstimator):
+                    continue  # the same in every fold
+                values = _predict(name, machine, X if _takes_table(machine) else encoded)
+                totals[name] = totals.get(name, 0) + values
+                counts[name] = counts.get(name, 0) + 1
+        return np.hstack([total / counts[name] for name, total in totals.items()])
+
+
+def cross_fit(
+    machines: Any,
+    X: pd.DataFrame | np.ndarray,
+    y: np.ndarray,
+    splits: Sequence[Split],
+    sample_weight: np.ndarray | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    scale: str | None = None,
+    refit: bool | None = None,
+) -> CrossFit:
+    """Fit the machines on each split's first part and predict its second.
+
+    New rows get the mean of the folds' machines, which costs no further fit. With `refit` they
+    get machines fitted on all rows instead. That is the default when the folds are many, or leave
+    some rows untested: under time-ordered folds, no fold's machines have seen the latest rows.
+    """
+    machines = named_machines(machines)
+    names = [column for pair in machines.items() for column in column_names(*pair)]
+    y = np.asarray(y, dtype=float)
+    tests = np.bincount(np.concatenate([test for _, test in splits]), minlength=len(y))
+    if refit is None:
+        refit = not tests.all() or len(splits) > _MOST_AVERAGED_FOLDS
+    splits = [*splits, (np.arange(len(y)), np.arange(0))] if refit else list(splits)
+    table = None if all(map(_takes_table, machines.values())) else typed_table(X)
+    folds = [Fold({}, None if table is None else TableEncoder(scale)) for _ in splits]
+
+    def tasks() -> Iterator:
+        for number, (fold, (train, test)) in enumerate(zip(folds, splits, strict=True)):
+            weights = None if sample_weight is None else sample_weight[train]
+            if table is not None and fold.encoder:
+                encoded = fold.encoder.fit_transform(table.take(train), y[train])
+                held_out = fold.encoder.transform(table.take(test)) if len(test) else encoded[:0]
+            for position, (name, machine) in enumerate(machines.items()):
+                if _takes_table(machine):
+                    parts = X.take(train, axis=0), X.take(test, axis=0)
+                else:
+                    parts = encoded.copy(), held_out  # a machine may work in place
+                stream = np.random.SeedSequence([seed, number, position]).generate_state(1)
+                machine = seeded_clone(machine, int(stream[0]))
+                yield delayed(_fit_and_predict)(name, machine, *parts, y[train], weights)
+
+    results = Parallel(_workers(n_jobs, len(y)), return_as="generator", max_nbytes=None)(tasks())
+    totals = np.zeros((len(y), len(names)))
+    count = len(splits) * len(machines)
+    with tqdm(total=count, desc="Fitting machines", disable=None, delay=1, leave=False) as progress:
+        for fold, (_, test) in zip(folds, splits, strict=True):
+            columns = []
+            for name in machines:
+                fitted, values = next(results)
+                if not refit or fold is folds[-1]:
+                    fold.machines[name] = fitted
+                columns.append(values)
+                progress.update()
+            if len(test):
+                totals[test] += np.hstack(columns)
+    next(results, None)  # lets the pool wind down
+    rows = np.flatnonzero(tests)
+    return CrossFit(names, rows, totals[rows] / tests[rows, None], folds[-1:] if refit else folds)
+
+
+def _workers(n_jobs: int | None, n_rows: int) -> int | None:
+    """By default, a large table gets as many processes as BLAS may use threads."""
+    if n_jobs is None and n_rows >= _PARALLEL_ROWS:
+        return min((pool["num_threads"] for pool in threadpool_info()), default=None)
+    return n_jobs
+
+
+def _takes_table(machine: Any) -> bool:
+    return not isinstance(machine, Family) and reads_own_columns(machine)
+
+
+def _fit_and_predict(
+    name: str, machine: Any, X: Any, held_out: Any, y: np.ndarray, weights: np.ndarray | None
+) -> tuple[Any, np.ndarray]:
+    # Sums depend on the number of threads, so every fit gets one, whatever n_jobs is.
+    with threadpool_limits(1):
+        with _blame(name, "fit"):
+            fit_regressor(name, machine, X, y, weights)
+        return machine, _predict(name, machine, held_out) if len(held_out) else np.empty(0)
+
+
+def _predict(name: str, machine: Any, X: Any) -> np.ndarray:
+    with _blame(name, "predict"):
+        values = np.asarray(machine.predict(X.copy()), dtype=float)
+    names = column_names(name, machine)
+    if values.shape != (len(X), len(names)) and (values.shape, len(names)) != ((len(X),), 1):
+        raise MachineError(f"machine {name!r} returned shape {values.shape} for {len(X)} rows")
+    values = values.reshape(len(X), len(names))
+    finite = np.isfinite(values).all(axis=0)
+    if not finite.all():
+        raise MachineError(f"machine {names[finite.argmin()]!r} predicted NaN or infinity")
+    return values
+
+
+@contextmanager
+def _blame(name: str, step: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        message = f"machine {name!r} failed to {step}: {type(error).__name__}: {error}"
+        raise MachineError(message) from error

@@ -1,0 +1,44 @@
+"""The families by name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from kcagg.machines.boosting import Boosting, XGBoost
+from kcagg.machines.family import Family
+from kcagg.machines.forests import Bagging, RandomForest, Tree
+from kcagg.machines.grid import Grid
+from kcagg.machines.linear import ElasticNet, Lasso, Ridge
+from kcagg.machines.neighbors import Neighbors
+
+_PAPER = (Neighbors, ElasticNet, Bagging, RandomForest, Boosting)
+FAMILIES: dict[str, type[Family]] = {
+    family.name: family for family in (*_PAPER, Lasso, Ridge, Tree, XGBoost)
+}
+
+
+def make_family(
+    name: str, settings: Mapping[str, Any] | None = None, random_state: int | None = None
+) -> Family:
+    """Return a built-in family, or a grid of any regressor if `settings` names an `estimator`.
+
+    >>> make_family("knn", {"k": [2, 3]}).machine_names()
+    ['knn_2', 'knn_3']
+    >>> make_family("svr", {"estimator": "sklearn.svm.SVR", "grid": {"C": [1, 9]}}).machine_names()
+    ['svr_C=1', 'svr_C=9']
+    """
+    settings = dict(settings or {})
+    family: Family
+    if "estimator" in settings:
+        family = Grid(name=name, estimator=settings["estimator"], random_state=random_state)
+    elif name in FAMILIES:
+        family = FAMILIES[name](name=name, random_state=random_state)
+    else:
+        raise ValueError(
+            f"unknown family {name!r}: choose among {', '.join(FAMILIES)}, or give it an estimator"
+        )
+    return family.set_params(**settings)
+
+
+def paper_machines() -> list[Family]:
+    """Return the paper's five families, which hold 1,000 machines."""
+    return [family() for family in _PAPER]
