@@ -27,7 +27,7 @@ def abalone(file: BytesIO) -> pd.DataFrame:
 
 def boston(file: BytesIO) -> pd.DataFrame:
     names = "crim zn indus chas nox rm age dis rad tax ptratio b lstat medv"
-    return pd.read_csv(file, names=names.split(), float_precision="round_trip")
+    return pd.read_csv(file, names=names.split())
 
 
 def concrete(file: BytesIO) -> pd.DataFrame:
@@ -36,7 +36,7 @@ def concrete(file: BytesIO) -> pd.DataFrame:
 
 
 def la_haute_borne(file: BytesIO) -> pd.DataFrame:
-    farm = pd.read_csv(ZipFile(file).open("la-haute-borne-data-2014-2015.csv"))
+    farm = pd.read_csv(BytesIO(ZipFile(file).read("la-haute-borne-data-2014-2015.csv")))
     turbine = farm[farm["Wind_turbine_name"] == "R80711"]
     turbine = turbine.set_index(pd.to_datetime(turbine["Date_time"], utc=True))
     turbine = turbine.sort_index(kind="stable").dropna(subset=["Ws_avg", "Wa_avg"])

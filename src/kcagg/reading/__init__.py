@@ -1,40 +1,27 @@
-"""Tables from files."""
+"""One reader for tables as people save them, shared by the command line and the study.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+A file passes through four steps, one module each:
 
-import numpy as np
-import pandas as pd
+- `formats`: the file becomes a grid of cells, as written;
+- `layout`: the header and the data rows are found in the grid;
+- `columns`: each column becomes numbers, dates or text;
+- `dataset`: columns are given their roles (and `new_rows` matches a second file's to them).
+
+The names below load on first use, so that `kcagg.reading.limits` can be imported without pandas.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from kcagg.reading.errors import DataError
+
+if TYPE_CHECKING:
+    from kcagg.reading.dataset import Dataset, read_dataset
+
+__all__ = ["DataError", "Dataset", "read_dataset"]
 
 
-class DataError(ValueError):
-    """A fault in a user's file."""
-
-
-@dataclass(frozen=True)
-class Dataset:
-    features: pd.DataFrame
-    target: np.ndarray
-    groups: np.ndarray | None
-    times: np.ndarray | None
-    rows_without_target: int
-    notes: list[str]
-
-
-def read_dataset(
-    path: str | Path,
-    target: str | int,
-    drop: Sequence[str] = (),
-    missing: Sequence[str] = (),
-    sheet: str | None = None,
-    group: str | None = None,
-    time: str | None = None,
-) -> Dataset:
-    table = pd.read_csv(path, na_values=list(missing)).drop(columns=list(drop))
-    name = table.columns[target - 1] if isinstance(target, int) else target
-    kept = table.dropna(subset=[name]).reset_index(drop=True)
-    groups = None if group is None else pd.factorize(kept.pop(group))[0]
-    times = None if time is None else kept[time].to_numpy()
-    values = kept.pop(name).to_numpy(float)
-    return Dataset(kept, values, groups, times, len(table) - len(kept), [])
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("kcagg.reading.dataset"), name)

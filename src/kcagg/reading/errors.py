@@ -1,0 +1,37 @@
+"""The error that a fault in a user's file raises."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class DataError(ValueError):
+    """A file is wrong, ambiguous or too large. One line names the file, the place and the cause."""
+
+
+@contextmanager
+def blaming(path: str | Path) -> Iterator[None]:
+    """Put the file's name in front of the faults found inside the block."""
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"{path}: {error}") from None
+    except OSError as error:
+        raise DataError(f"{path}: {error.strerror or error}") from None
+
+
+def quote(value: object) -> str:
+    """A user's value, short and on one line."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(values: Iterable[object], most: int = 8) -> str:
+    """The first few of a user's values.
+
+    >>> listing("abc", most=2)
+    "'a', 'b' and 1 more"
+    """
+    values = list(values)
+    rest = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(quote, values[:most])) + rest

@@ -1,0 +1,77 @@
+"""Rows to predict, read as the training rows were."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from kcagg.reading.categories import respell
+from kcagg.reading.columns import clean, kind_of, read_columns
+from kcagg.reading.dataset import Dataset, require_predictions
+from kcagg.reading.errors import DataError, blaming, listing, quote
+from kcagg.reading.formats import read_grid
+from kcagg.reading.layout import Table, find_table
+from kcagg.reading.names import match_name
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """Every row of a file: as features like the training rows', and as the user wrote it."""
+
+    features: pd.DataFrame
+    written: pd.DataFrame
+    separator: str | None
+    decimal: str | None
+    notes: list[str]
+
+
+def read_new_rows(path: str | Path, like: Dataset, sheet: str | None = None) -> NewRows:
+    """Read rows to predict. They need `like`'s features, in any order, and not its target."""
+    schema, wanted = like.schema, list(like.features)
+    expected = schema.names if schema.has_header else []
+    with blaming(path):
+        table = find_table(read_grid(Path(path), sheet, expected), expected, schema.missing)
+        sources = _by_name(table, like) if schema.has_header else _by_position(table, like)
+        columns = {name: clean(table.cells[sources[name]], schema.missing) for name in wanted}
+        kinds = {name: kind_of(like.features[name]) for name in wanted}
+        features, conventions = read_columns(
+            columns, kinds, schema.conventions, schema.missing, table.separator
+        )
+        if schema.predictions:
+            require_predictions(features)
+    notes = list(table.notes)
+    for name in features.select_dtypes("str"):
+        known = like.features[name].dropna().drop_duplicates()
+        features[name] = respell(features[name], known)
+        if len(unseen := features[name][~features[name].isin(known)].dropna().unique()):
+            notes.append(f"column {quote(name)} has {listing(unseen, 3)}, unseen in training")
+    return NewRows(
+        features.reset_index(drop=True),
+        table.cells.set_axis(table.header or table.cells.columns, axis=1),
+        table.separator,
+        conventions.decimal,
+        [f"{path}: {note}" for note in notes],
+    )
+
+
+def _by_name(table: Table, like: Dataset) -> dict[str, str]:
+    if table.header is None:
+        raise DataError(f"has no header; it needs the columns {listing(like.features)}")
+    # `t` may stand for `T`, unless the training file has both.
+    spare = [name for name in table.cells if name not in like.schema.names]
+    found = {n: n if n in table.cells else match_name(n, spare) for n in like.features}
+    if lacking := [name for name, source in found.items() if source is None]:
+        raise DataError(f"lacks {listing(lacking)}; add, or drop from the training columns")
+    return {name: str(source) for name, source in found.items()}
+
+
+def _by_position(table: Table, like: Dataset) -> dict[str, str]:
+    names = like.schema.names
+    without_target = [name for name in names if name != like.schema.target]
+    if table.cells.shape[1] not in (len(names), len(without_target)):
+        raise DataError(
+            f"has {table.cells.shape[1]} columns; the training file has no header, so this one "
+            f"needs the same {len(names)}, or {len(without_target)} without the target"
+        )
+    order = names if table.cells.shape[1] == len(names) else without_target
+    return dict(zip(order, table.cells, strict=True))
