@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from kcagg.core.jit import compiled
+from kcagg.core.jit import compiled, from_bits, to_bits
 from kcagg.core.kernels import L2, Metric
 
 NARROW = 24  # up to this many columns, differences are faster than a matrix product
@@ -25,7 +25,7 @@ class Points:
     def __init__(self, values: np.ndarray, metric: Metric, dtype: type = np.float64) -> None:
         self.metric = metric
         self.by_product = metric == L2 and values.shape[1] > NARROW
-        self.values = np.asarray(values, dtype, order="C" if self.by_product else "F")
+        self.values: np.ndarray = np.asarray(values, dtype, order="C" if self.by_product else "F")
         self.norms = squared_norms(self.values) if self.by_product else np.empty(0)
 
     def distances(self, queries: np.ndarray, rows: slice, out: np.ndarray) -> None:
@@ -63,55 +63,56 @@ def _expand(products: np.ndarray, query_norms: np.ndarray, row_norms: np.ndarray
             row[k] = abs(distance if distance > zero else zero)
 
 
+# In the loops below, unsigned indices spare numba's test for negative ones, which would keep them
+# from vectorising, and cost less than a slice for each short stretch of rows.
+
+
 @compiled
 def _sum_gaps(
     queries: np.ndarray, columns: np.ndarray, first: int, squared: bool, out: np.ndarray
 ) -> None:
-    width = len(columns)
+    width, offset, zero = len(columns), np.uint64(first), out.dtype.type(0)
     for start in range(0, out.shape[1], _CHUNK):
-        stop = min(start + _CHUNK, out.shape[1])
-        low, high = first + start, first + stop
+        low, high = np.uint64(start), np.uint64(min(start + _CHUNK, out.shape[1]))
         for i in range(len(queries)):
-            total = out[i, start:stop]
-            for k in range(len(total)):
-                total[k] = 0
-            for j in range(0, width - 3, 4):  # four columns to each load and store of `total`
-                a, b = columns[j, low:high], columns[j + 1, low:high]
-                c, d = columns[j + 2, low:high], columns[j + 3, low:high]
+            for j in range(0, width - 3, 4):  # four columns to each load and store of `out`
                 p, q, r, s = queries[i, j], queries[i, j + 1], queries[i, j + 2], queries[i, j + 3]
-                for k in range(len(total)):
-                    e, f, g, h = a[k] - p, b[k] - q, c[k] - r, d[k] - s
+                for k in range(low, high):
+                    a, b = columns[j, offset + k] - p, columns[j + 1, offset + k] - q
+                    c, d = columns[j + 2, offset + k] - r, columns[j + 3, offset + k] - s
+                    total = out[i, k] if j else zero
                     if squared:
-                        total[k] += e * e + f * f + g * g + h * h
+                        out[i, k] = total + a * a + b * b + c * c + d * d
                     else:
-                        total[k] += abs(e) + abs(f) + abs(g) + abs(h)
+                        out[i, k] = total + abs(a) + abs(b) + abs(c) + abs(d)
             for j in range(width - width % 4, width):
-                a, p = columns[j, low:high], queries[i, j]
-                for k in range(len(total)):
-                    e = a[k] - p
-                    total[k] += e * e if squared else abs(e)
+                p = queries[i, j]
+                for k in range(low, high):
+                    a = columns[j, offset + k] - p
+                    out[i, k] = (out[i, k] if j else zero) + (a * a if squared else abs(a))
 
 
 @compiled
 def _ranked_gap(
     queries: np.ndarray, columns: np.ndarray, first: int, rank: int, out: np.ndarray
 ) -> None:
-    largest = np.empty((rank, _CHUNK), out.dtype)
-    gaps = np.empty(_CHUNK, out.dtype)
+    """Each pair's gaps sink, in turn, through a sorted list of its `rank` largest so far."""
+    largest, gaps = np.empty((rank, _CHUNK), out.dtype), np.empty(_CHUNK, out.dtype)
     for start in range(0, out.shape[1], _CHUNK):
-        size = min(_CHUNK, out.shape[1] - start)
+        size = np.uint64(min(_CHUNK, out.shape[1] - start))
+        source, target = np.uint64(first + start), np.uint64(start)
         for i in range(len(queries)):
-            largest[:] = 0
             for j in range(len(columns)):
-                column, query = columns[j, first + start :], queries[i, j]
+                query = queries[i, j]
                 for k in range(size):
-                    gaps[k] = abs(column[k] - query)
-                for place in range(min(j + 1, rank)):
-                    kept = largest[place]
+                    gaps[k] = abs(columns[j, source + k] - query)
+                for place in range(min(j, rank)):
                     for k in range(size):
-                        old, new = kept[k], gaps[k]
-                        kept[k] = old if old > new else new
-                        gaps[k] = new if old > new else old
-            result = out[i, start:]
+                        old, new = to_bits(largest[place, k]), to_bits(gaps[k])
+                        largest[place, k] = from_bits(max(old, new))
+                        gaps[k] = from_bits(min(old, new))
+                if j < rank:
+                    for k in range(size):
+                        largest[j, k] = gaps[k]
             for k in range(size):
-                result[k] = largest[rank - 1, k]
+                out[i, target + k] = largest[rank - 1, k]

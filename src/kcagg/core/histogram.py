@@ -18,7 +18,7 @@ from kcagg.core.jit import compiled, to_bits
 from kcagg.core.kernels import Kernel
 from kcagg.core.pairs import Pairs
 
-_MAX_OCTAVES = 100
+_MAX_OCTAVES = 100  # only a wild outlier lies beyond, and it is left out of the bins
 _ONE = 127 << 23  # the bits of 1.0 in single precision
 _OFF_ROUND = 0.8137  # keeps the distances of whole-numbered data off the bins' edges
 
@@ -62,6 +62,8 @@ class Histogram:
             self._count(part, shifts, self.counts[:, start : start + len(shifts)])
             start += len(shifts)
         self.counts[..., -1] = 0  # the hidden pairs
+        if kernel.flat:
+            _cumulate(self.counts)
         middles = ladder(np.arange(bins + 1) + 0.5, self.per_octave)
         lowest = 0.0 if kernel.memoryless else 0.5
         self.centres = self.floor + self.bottom * np.concatenate([[lowest], middles])
@@ -71,11 +73,12 @@ class Histogram:
         top = self.farthest - self.floor or anchor
         positive = np.sort(nearest[nearest > 0])
         close = positive[len(positive) // 4] if len(positive) else top / 2**16
-        below = 128 if self.kernel.reach is None else 16
-        highest = math.floor(math.log2(top / anchor)) + 1
-        self.octaves = min(highest - math.floor(math.log2(close / below / anchor)), _MAX_OCTAVES)
-        self.bottom = anchor * 2.0 ** (highest - self.octaves)
+        below = 2 if self.kernel.flat else 128 if self.kernel.reach is None else 16
+        self.bottom = anchor * 2.0 ** math.floor(math.log2(close / below / anchor))
+        self.octaves = min(math.floor(math.log2(top / self.bottom)) + 1, _MAX_OCTAVES)
         self.per_octave = 8 if self.kernel.memoryless else 32
+        if self.kernel.flat and len(nearest) < 1000:  # one pair can make a step in the error
+            self.per_octave = 128
 
     def _count(self, pairs: Pairs, shifts: np.ndarray, counts: np.ndarray) -> None:
         dropped_bits = 23 - int(math.log2(self.per_octave))
@@ -89,8 +92,13 @@ class Histogram:
 
     def predictions(self, bandwidths: np.ndarray) -> np.ndarray:
         """The validation rows' predictions, of shape (bandwidths, rows)."""
-        v = self.centres / bandwidths[:, None] ** self.kernel.power
-        weights, totals = self._sums(self.kernel.weights(v))
+        lengths = bandwidths**self.kernel.power
+        if self.kernel.flat:  # the counts are cumulative; the bandwidth only says where to stop
+            within = np.searchsorted(self.centres, lengths * self.kernel.reach)
+            sums = self.counts.take(within - 1, axis=2) * (within > 0)
+            weights, totals = sums.transpose(0, 2, 1)
+        else:
+            weights, totals = self._sums(self.kernel.weights(self.centres / lengths[:, None]))
         return self.responses.mean(totals, weights, self.empty)
 
     def slopes(self, bandwidth: float) -> np.ndarray:
@@ -135,3 +143,14 @@ def _bin(
             place = bins[k]
             row_weights[place] += weights[k]
             row_totals[place] += totals[k]
+
+
+@compiled
+def _cumulate(counts: np.ndarray) -> None:
+    """NumPy's cumulative sum along the bins, in place and several times faster."""
+    for i in range(counts.shape[1]):
+        weight = total = 0.0
+        for k in range(counts.shape[2]):
+            weight += counts[0, i, k]
+            total += counts[1, i, k]
+            counts[0, i, k], counts[1, i, k] = weight, total

@@ -9,9 +9,8 @@ import numpy as np
 from numba.extending import overload
 
 # Not fastmath=True: that would assume there are no infinities, and they mark hidden pairs.
-_OPTIONS = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
 compiled: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
-    cache=True, nogil=True, **_OPTIONS
+    cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"}
 )
 
 

@@ -64,6 +64,11 @@ class Kernel:
     def differentiable(self) -> bool:
         return self.factor is None or self.factor_slope is not None
 
+    @property
+    def flat(self) -> bool:
+        """Whether every row within reach weighs the same."""
+        return self.reach is not None and not (self.decay or self.differentiable)
+
     def weights(self, v: np.ndarray) -> np.ndarray:
         """K(v), up to a constant along the last axis."""
         if self.factor is None:
@@ -77,9 +82,9 @@ class Kernel:
             slopes += self._envelope(v) * self.factor_slope(v)
         return slopes
 
-    def _envelope(self, v: np.ndarray) -> np.ndarray | float:
+    def _envelope(self, v: np.ndarray) -> np.ndarray:
         if not self.decay:
-            return 1.0
+            return np.ones(1)
         exponent = self.decay * (v.min(axis=-1, keepdims=True) - v)
         return np.exp(np.maximum(exponent, -700.0))  # NumPy is slow where exp underflows
 

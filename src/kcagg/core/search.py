@@ -54,7 +54,7 @@ class Objective:
         """The steps, one to an octave, that lead from the nearest row's response to the mean."""
         histogram = self.histogram
         top = math.ceil(math.log2(max(histogram.farthest / histogram.bottom, 1.0)))
-        return np.arange(top + _HEADROOM + 1)
+        return np.arange(min(top, histogram.octaves + 20) + _HEADROOM + 1)
 
     def bounds(self, params: dict[str, Any]) -> tuple[float, float]:
         """The user's `low` and `high`, or else the ends of the data's own range."""
@@ -64,14 +64,20 @@ class Objective:
         require(low < high, "low", low, f"below high = {high}")
         return low, high
 
+    def spread(self, params: dict[str, Any], count: int) -> np.ndarray:
+        """`count` bandwidths, in equal ratios between the user's bounds or along the bins."""
+        if "low" in params or "high" in params:
+            return np.geomspace(*self.bounds(params), count)
+        return self.rungs(np.linspace(0, self.octaves[-1], count), 1)
+
 
 def search(objective: Objective, optimizer: str, params: dict[str, Any]) -> Trace:
     if optimizer == "grid":
-        grid = np.geomspace(*objective.bounds(params), params.get("n_values", 150))
+        grid = objective.spread(params, params.get("n_values", 150))
         return Trace.of_search(grid, objective.errors(grid))
-    if optimizer == "gradient" and objective.histogram.kernel.differentiable:
-        if objective.loss.slope is not None:
-            return _descend(objective, params)
+    differentiable = objective.histogram.kernel.differentiable and objective.loss.slope is not None
+    if optimizer == "gradient" and differentiable:
+        return _descend(objective, params)
     return _zoom(objective)
 
 
@@ -82,8 +88,10 @@ def _zoom(objective: Objective) -> Trace:
     rounding errors almost never change the answer, as they would that of a continuous search.
     """
     kernel = objective.histogram.kernel
-    octaves = objective.octaves
-    coarse = objective.rungs(octaves, 1)
+    per_octave = max(objective.histogram.per_octave, 16 if kernel.power >= 2 else 32)
+    stride = per_octave // 8 if kernel.flat else per_octave
+    marks = np.arange(0, objective.octaves[-1] * per_octave + 1, stride)
+    coarse = objective.rungs(marks, per_octave)
     errors = objective.errors(coarse)
 
     order = np.argsort(errors, kind="stable")
@@ -92,10 +100,9 @@ def _zoom(objective: Objective) -> Trace:
         rivals = valleys[errors[valleys] < errors[order[0]] + 0.03 * abs(errors[order[0]])]
         centres = np.append(rivals[np.argsort(errors[rivals])][:2], order[0])
     else:
-        centres = order[:3]
-    per_octave = 16 if kernel.memoryless and kernel.power >= 2 else 32
-    steps = np.unique(centres[:, None] * per_octave + np.arange(1 - per_octave, per_octave))
-    fine = objective.rungs(steps[steps % per_octave != 0], per_octave)
+        centres = order[: 8 if kernel.flat else 2]
+    steps = np.unique(marks[centres, None] + np.arange(1 - stride, stride))
+    fine = objective.rungs(steps[steps % stride != 0], per_octave)
     return Trace.of_search(np.append(coarse, fine), np.append(errors, objective.errors(fine)))
 
 
@@ -103,8 +110,9 @@ def _descend(objective: Objective, params: dict[str, Any]) -> Trace:
     """Descend on the logarithm of the bandwidth, where one rate suits every scale."""
     low, high = objective.bounds(params)
     settings = {"tol": 2e-3, **params, "low": math.log(low), "high": math.log(high)}
-    if "start" in params:
-        settings["start"] = math.log(params["start"])
+    trials = objective.spread(params, params.get("n_tries", len(objective.octaves)))
+    start = params.get("start") or trials[np.argmin(objective.errors(trials))]
+    settings["start"] = math.log(start)
     trace = gradient_descent(
         lambda x: objective.errors(np.exp([x]))[0],
         lambda x: objective.slope(math.exp(x)),

@@ -32,7 +32,7 @@ class Space:
 
     @classmethod
     def fit(cls, values: np.ndarray, scale: str | None, weights: np.ndarray) -> Space:
-        low, high = _column_bounds(values)
+        low, high = values.min(axis=0), values.max(axis=0)
         ranges = high - low
         if not np.isfinite(ranges).all():
             column = np.flatnonzero(~np.isfinite(ranges))[0]
@@ -60,7 +60,7 @@ class Space:
         """Give standardised inputs the `share` of the mean squared distance."""
         spread = np.linalg.norm(_deviations(values, weights) * self.factor) or 1.0
         other = Space.fit(inputs, "standard", weights)
-        gain = other.unit * spread * math.sqrt(share / max(1, np.count_nonzero(other.factor)))
+        gain = other.unit * spread * math.sqrt(share / (np.count_nonzero(other.factor) or 1))
         return replace(
             self,
             factor=self.factor * math.sqrt(1 - share),
@@ -86,10 +86,6 @@ class Space:
         if inputs is None:
             raise ValueError("The distance uses the inputs (input_weight > 0): pass inputs=.")
         return np.hstack([points, self.inputs.embed(inputs)])
-
-
-def _column_bounds(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return values.min(axis=0), values.max(axis=0)
 
 
 def _deviations(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -165,7 +165,7 @@ class KernelAggregator(BaseAggregator):
         )
 
     def _adopt(self, consensus: Consensus) -> None:
-        vars(self).pop("_calibration", None)
+        self.__dict__.pop("_calibration", None)
         self.consensus_ = consensus
         self.bandwidth_ = consensus.bandwidth
         self.cv_error_ = consensus.cv_error
