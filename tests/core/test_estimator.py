@@ -143,7 +143,7 @@ FRAME = pd.DataFrame(ROWS, columns=["a", "b", "c", "d"])
     ("params", "data", "message"),
     [
         ({}, (FRAME.assign(b=np.nan), Y), "row 0 of column 'b' is NaN"),
-        ({}, (np.where(ROWS == ROWS[3, 2], np.inf, ROWS), Y), "row 3 of column 2 is infinity"),
+        ({}, (np.where(ROWS[3, 2] == ROWS, np.inf, ROWS), Y), "row 3 of column 2 is infinity"),
         ({}, (FRAME.assign(c="high"), Y), "Column 'c' is not numeric"),
         ({}, (ROWS, np.r_[Y[:-1], np.nan]), "y in row 79 is NaN"),
         ({}, (ROWS, Y[1:]), r"y has shape \(79,\), but X has 80 rows"),

@@ -27,6 +27,7 @@ class Space:
     factor: np.ndarray
     unit: float
     extent: float  # the widest column's range, in units
+    bulk: float  # the same without outliers
     projection: np.ndarray | None = None
     inputs: Space | None = None
 
@@ -47,7 +48,9 @@ class Space:
         unit = 2.0**exponent
         # Any centre amid the bulk of the rows will do, and unlike the mean this ignores outliers.
         sample = np.sort(values[:: max(1, len(values) // 9)], axis=0)
-        return cls(sample[len(sample) // 2], factor / unit, unit, extent)
+        quarter = len(sample) // 4
+        bulk = ((sample[-1 - quarter] - sample[quarter]) * factor).max() / unit
+        return cls(sample[len(sample) // 2], factor / unit, unit, extent, bulk)
 
     def projected(self, n_components: int | None, seed: int | None) -> Space:
         if n_components is None:

@@ -50,7 +50,7 @@ class Validation:
     def tune(self, method: Method) -> Tuned:
         """Tune in single precision, and again in double if the answer was beyond its reach."""
         kernel = method.make_kernel()
-        if kernel.power <= 4:  # higher powers of a distance leave its range
+        if kernel.power <= 4 and self.space.bulk > 1e-4:  # or typical distances could underflow
             tuned, trusted = self._tune(method, kernel, np.float32)
             if trusted:
                 return tuned
