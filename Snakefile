@@ -1,0 +1,31 @@
+"""The study of Has (2022): kernel-based consensual aggregation of projected predictions."""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+configfile: Path(workflow.basedir, "config.yaml")
+
+
+if Path("config.yaml").exists():  # that of a --directory
+
+    configfile: "config.yaml"
+
+
+report: "workflow/report/study.rst"
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/machines.smk"
+include: "workflow/rules/aggregation.smk"
+include: "workflow/rules/reports.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        rules.tables.input,
+        rules.figures.input,
+        rules.collect_scores.output,

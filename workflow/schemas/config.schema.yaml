@@ -1,0 +1,257 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+# docs/config.md is written from the descriptions: python -m kcagg.study.reference
+type: object
+additionalProperties: false
+required: [tables, datasets]
+properties:
+  seed:
+    description: Every random stream derives from this, the dataset's name, the replicate, the stage and m.
+    type: integer
+    default: 2022
+  replicates:
+    description: Independent runs of each dataset.
+    type: integer
+    minimum: 1
+    maximum: 10000
+    default: 30
+  dimensions:
+    description: Projection sizes m, each below the number of machines. The aggregation without projection always runs too.
+    type: array
+    uniqueItems: true
+    items: {type: integer, minimum: 1}
+    default: []
+  scale_inputs:
+    description: Scale each input by `minmax` or `standard`, as measured on the machines' rows. The paper does not.
+    enum: [null, minmax, standard]
+    default: null
+  block_size:
+    description: Replicates per job. `auto` aims at jobs of about ten seconds. No result depends on it.
+    type: [integer, string]
+    minimum: 1
+    pattern: ^auto$
+    default: auto
+  results:
+    description: Folder of the tables, figures and logs.
+    type: string
+    pattern: ^[^{}]+$
+    default: results
+  cache:
+    description: Folder of the splits, predictions and scores. Configs with different `results` share it.
+    type: string
+    pattern: ^[^{}]+$
+    default: results/cache
+
+  tables:
+    description: >-
+      Each entry lists datasets, and becomes `results/<name>.csv`, `.md`, `.tex` and `.html`, with the
+      figures `<name>_rmse` and `<name>_time` (`figure1` to `figure4` for `table1` and `table2`).
+      Only the datasets listed here are computed. `[]` or `false` switches a table off.
+    type: object
+    additionalProperties:
+      type: [array, "null", boolean]
+      not: {const: true}
+      uniqueItems: true
+      items: {type: [string, integer]}
+
+  datasets:
+    description: >-
+      Each entry is a simulated model (`simulate`) or a file (`path` and `target`). In an overlay,
+      `null` removes a key. Rows that are exact copies stay on one side of every split.
+    type: object
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      if: {required: [simulate]}
+      then:
+        not: {required: [path]}
+        errors: {not: "give either simulate or path, not both."}
+      else:
+        required: [path]
+        errors: {required: "give either simulate, or path and target."}
+      dependentRequired:
+        path: [target]
+        target: [path]
+        drop: [path]
+        missing: [path]
+        sheet: [path]
+        group: [path]
+        time: [path]
+        categorical: [path]
+        decimal: [path]
+        date_order: [path]
+        predictions: [path]
+        n: [simulate]
+        noise: [simulate]
+      properties:
+        simulate:
+          description: The number of one of the paper's models, 1 to 5.
+          enum: [1, 2, 3, 4, 5]
+        n:
+          description: Rows to simulate. Default, the paper's 600 or 800.
+          type: integer
+          minimum: 20
+        noise:
+          description: Standard deviation of the simulated noise. Default 1.
+          type: number
+          minimum: 0
+        fixed:
+          description: >-
+            What all replicates share: `none` (the default); `data`, one simulated sample with new splits; or
+            `test`, the same test rows too.
+          enum: [none, data, test]
+        path:
+          description: A table's file, relative to the working directory or else to the Snakefile.
+          type: string
+        target:
+          description: The column to predict, by name or by position from 1.
+          type: [string, integer]
+        drop:
+          description: Columns to leave out.
+          type: array
+          items: {type: [string, integer]}
+        missing:
+          description: More markers of a missing value, such as `-999`.
+          type: array
+          items: {type: [string, number]}
+        sheet:
+          description: The sheet of a workbook.
+          type: string
+        categorical:
+          description: Columns to read as categories, whatever they look like.
+          type: array
+          items: {type: [string, integer]}
+        decimal:
+          description: The decimal mark, `.` or `,`, where the file leaves it open.
+          enum: [".", ","]
+        date_order:
+          description: "`dmy` or `mdy`, where the file leaves it open."
+          enum: [dmy, mdy]
+        group:
+          description: A column whose groups stay together, in both splits and in the folds.
+          type: [string, integer]
+        time:
+          description: >-
+            A column that orders the rows. The machines get the earliest, the test the latest, and each fold
+            is validated on its past. Replicates then differ only in the machines' and projections' seeds.
+          type: [string, integer]
+        predictions:
+          description: >-
+            `true` if the other columns are predictions already. They form the family `given`, no machine
+            is fitted, and all training rows go to the aggregation.
+          type: boolean
+        dimensions:
+          description: Projection sizes for this dataset, in place of the study's.
+          $ref: "#/properties/dimensions"
+        scale_inputs:
+          description: Scaling for this dataset, in place of the study's.
+          $ref: "#/properties/scale_inputs"
+        paper:
+          description: >-
+            Which of the paper's datasets to show beside this one, or `false`. By default, a model with the
+            paper's `n` and `noise`, the bundled `abalone` and `boston`, and files named `air` and `turbine`
+            in the config get the paper's figures.
+          enum: [false, model1, model2, model3, model4, model5, abalone, boston, air, turbine]
+
+  split:
+    description: How each replicate's rows are divided.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      test:
+        description: Share of all rows that is kept for the test.
+        type: number
+        exclusiveMinimum: 0
+        exclusiveMaximum: 1
+        default: 0.2
+      machines:
+        description: Share of the training rows that fits the machines, rounded up. The rest tune the aggregation.
+        type: number
+        exclusiveMinimum: 0
+        exclusiveMaximum: 1
+        default: 0.5
+
+  machines:
+    description: >-
+      One block per family; `{}` takes its defaults and `false` switches it off. A vector of settings
+      is a list, or a range such as `{from: 18, to: 315, step: 3}`. A block under any other name is a
+      regressor of your own: `{estimator: sklearn.svm.SVR, params: {epsilon: 0.2}, grid: {C: [1, 10]}}`
+      gives one machine for each point of the grid. Its module may lie in the working directory.
+    type: object
+    additionalProperties: {type: [object, "null", boolean]}
+    default: {}
+
+  aggregation:
+    description: The kernel average. The keys are `KernelAggregator`'s parameters, with its defaults.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      kernel:
+        description: >-
+          `gaussian`, `exponential` (the paper's), `compact_exponential`, `epanechnikov`, `biweight`,
+          `triweight`, `triangular`, `naive`, `cobra`, `cauchy`, `reverse_cosh`, or `module.function`.
+        type: string
+      alpha:
+        description: Exponent of the exponential kernels.
+        type: number
+      sigma:
+        description: Divisor in the `exponential` kernel.
+        type: number
+      support:
+        description: Where `compact_exponential` is cut, in bandwidths.
+        type: number
+      quorum:
+        description: Share of the machines that must agree, for `cobra`.
+        type: number
+      bandwidth:
+        description: "`null` tunes it, a number fixes it, and a list is searched."
+        type: ["null", number, array]
+      cv:
+        description: A number of folds, or `loo`.
+        type: [integer, string]
+      optimizer:
+        description: "`auto`, `gradient` or `grid`."
+        type: string
+      optimizer_params:
+        description: >-
+          For `gradient`: `start`, `n_tries`, `low`, `high`, `rate`, `schedule`, `degree`, `base`, `max_iter`,
+          `tol`. For `grid`: `low`, `high`, `n_values`.
+        type: ["null", object]
+      loss:
+        description: What tuning minimises, `mse`, `mae`, `huber`, `quantile` or `module.function`. Scores are always RMSE.
+        type: string
+      delta:
+        description: Threshold of the `huber` loss.
+        type: ["null", number]
+      quantile:
+        description: Level of the `quantile` loss.
+        type: number
+      scale:
+        description: Scale each machine's predictions by `minmax` or `standard`.
+        type: ["null", string]
+      on_empty:
+        description: The prediction where no row has any weight, `nearest` or the paper's `zero`.
+        type: string
+      input_weight:
+        description: The inputs' share of the distance (MixCOBRA), from 0 up to 1, or `auto`.
+        type: [number, string]
+      validation_rows:
+        description: The most rows that tuning validates on; `null` for all.
+        type: ["null", integer]
+      n_jobs:
+        description: Threads of each aggregation job. Default 1, as jobs run side by side.
+        type: integer
+        minimum: 1
+
+  comparison:
+    description: The comparison with other ensembles, `snakemake results/comparison.csv`.
+    type: object
+    additionalProperties: false
+    default: {}
+    properties:
+      replicates:
+        description: Runs of each dataset.
+        type: integer
+        minimum: 1
+        default: 5
