@@ -21,6 +21,7 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/machines.smk"
 include: "workflow/rules/aggregation.smk"
 include: "workflow/rules/reports.smk"
+include: "workflow/rules/claims.smk"
 
 
 rule all:
@@ -29,3 +30,4 @@ rule all:
         rules.tables.input,
         rules.figures.input,
         rules.collect_scores.output,
+        rules.judge_claims.output,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from kcagg.core.projection import gaussian_projection
-from kcagg.core.theory import distortion_probability, min_components
+from kcagg.core.theory import distortion_bound, distortion_probability, min_components
 
 
 @pytest.mark.parametrize(("m", "distortion"), [(100, 0.55), (250, 0.3)])
@@ -16,6 +16,7 @@ def test_distances_survive_at_least_as_often_as_proposition_1_says(m, distortion
     ratios = np.array([((gaps @ gaussian_projection(60, m, s)) ** 2).sum(1) for s in range(400)])
     floor = distortion_probability(20, m, distortion)
     assert 0.5 < floor < 0.9
+    assert distortion_bound(20, m, 1 - floor) == pytest.approx(distortion)
     assert (np.abs(ratios - 1) <= distortion).all(axis=1).mean() >= floor
     assert ratios.mean() == pytest.approx(1, abs=0.01)
     assert ratios.var() == pytest.approx(2 / m, rel=0.1)  # that of χ²(m) / m

@@ -21,6 +21,21 @@ def distortion_probability(n_points: int, n_components: int, distortion: float) 
     return max(0.0, 1 - 2 * n_points * math.exp(-exponent))
 
 
+def distortion_bound(n_points: int, n_components: int, risk: float) -> float:
+    """Proposition 1 turned round: the least δ that it promises with probability 1 - `risk`.
+
+    Infinite where no δ below 1 is promised.
+
+    >>> round(distortion_bound(240, 900, 0.05), 3)
+    0.218
+    """
+    require(is_between(risk, 0.0, 1.0), "risk", risk, "between 0 and 1")
+    needed = 2 * math.log(2 * n_points / risk) / n_components
+    if needed >= 1 / 6:
+        return math.inf
+    return 0.5 + math.sin(math.asin(12 * needed - 1) / 3)  # the root of δ²/2 - δ³/3 = needed
+
+
 def min_components(
     n_points: int,
     bandwidth: float,
