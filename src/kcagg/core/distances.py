@@ -26,13 +26,13 @@ class Points:
         self.metric = metric
         self.by_product = metric == L2 and values.shape[1] > NARROW
         self.values: np.ndarray = np.asarray(values, dtype, order="C" if self.by_product else "F")
-        self.norms = squared_norms(self.values) if self.by_product else np.empty(0)
+        self.norms = _squared_norms(self.values) if self.by_product else np.empty(0)
 
     def distances(self, queries: np.ndarray, rows: slice, out: np.ndarray) -> None:
         """Fill `out` with the distances, to the metric's power, from `queries` to `rows`."""
         if self.by_product:
             np.matmul(queries, self.values[rows].T, out=out)
-            _expand(out, squared_norms(queries), self.norms[rows])
+            _expand(out, _squared_norms(queries), self.norms[rows])
             return
         columns = np.asarray(self.values.T, order="C")
         if self.metric.name != "quorum":
@@ -49,8 +49,15 @@ class Points:
             distances[:] = np.partition(np.abs(others - query), needed - 1)[:, needed - 1]
 
 
-def squared_norms(values: np.ndarray) -> np.ndarray:
-    return np.vecdot(values, values)
+@compiled
+def _squared_norms(values: np.ndarray) -> np.ndarray:
+    norms = np.empty(len(values), values.dtype)
+    for i in range(len(values)):
+        total = values.dtype.type(0)
+        for j in range(values.shape[1]):
+            total += values[i, j] * values[i, j]
+        norms[i] = total
+    return norms
 
 
 @compiled

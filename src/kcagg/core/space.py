@@ -33,7 +33,7 @@ class Space:
 
     @classmethod
     def fit(cls, values: np.ndarray, scale: str | None, weights: np.ndarray) -> Space:
-        low, high = values.min(axis=0), values.max(axis=0)
+        low, high = _column_bounds(np.asarray(values, np.float64))
         ranges = high - low
         if not np.isfinite(ranges).all():
             column = np.flatnonzero(~np.isfinite(ranges))[0]
@@ -94,6 +94,18 @@ class Space:
 def _deviations(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     shares = weights / weights.sum()
     return np.array([np.sqrt(shares @ (column - shares @ column) ** 2) for column in values.T])
+
+
+@compiled
+def _column_bounds(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """NumPy's min and max, NaN included, in one pass."""
+    low, high = np.full(values.shape[1], np.inf), np.full(values.shape[1], -np.inf)
+    for i in range(len(values)):
+        for j in range(len(low)):
+            value = values[i, j]
+            low[j] = value if value < low[j] else low[j]
+            high[j] = value if (value > high[j]) | (value != value) else high[j]
+    return low, high
 
 
 @compiled

@@ -1,0 +1,104 @@
+"""The compiled loops that fold a tile of distances into each query's running sums."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba.extending import overload
+
+from kcagg.core.jit import compiled, float_types, from_bits, to_bits
+
+# What is kept for each query while its tiles go by.
+NEAREST, FARTHEST, NEAREST_WEIGHT, NEAREST_TOTAL, WEIGHT, TOTAL = range(6)
+
+
+def fresh_state(count: int, queries: int) -> np.ndarray:
+    state = np.zeros((count, queries, 6))
+    state[..., NEAREST] = np.inf
+    return state
+
+
+@compiled
+def track_extremes(
+    tile: np.ndarray, weights: np.ndarray, totals: np.ndarray, responses: bool, state: np.ndarray
+) -> None:
+    zero, hidden = tile.dtype.type(0), tile.dtype.type(np.inf)
+    for i in range(len(tile)):
+        row, kept = tile[i], state[i]
+        low, high = to_bits(hidden), to_bits(zero)
+        for k in range(len(row)):
+            low = min(low, to_bits(row[k]))
+            high = max(high, to_bits(row[k] if row[k] < hidden else zero))
+        nearest = from_bits(low)
+        kept[FARTHEST] = max(kept[FARTHEST], from_bits(high))
+        if nearest < kept[NEAREST]:
+            kept[NEAREST], kept[NEAREST_WEIGHT], kept[NEAREST_TOTAL] = nearest, 0.0, 0.0
+        # Rows that tie for nearest are averaged, so that their order does not matter.
+        if responses and nearest == kept[NEAREST] and nearest < hidden:
+            weight = total = zero
+            for k in range(len(row)):
+                tied = tile.dtype.type(row[k] == nearest)
+                weight += tied * weights[k]
+                total += tied * totals[k]
+            kept[NEAREST_WEIGHT] += weight
+            kept[NEAREST_TOTAL] += total
+
+
+@compiled
+def accumulate(
+    tile: np.ndarray,
+    factor: np.ndarray | None,
+    rate: float,
+    weights: np.ndarray,
+    totals: np.ndarray,
+    state: np.ndarray,
+) -> None:
+    """Add the weights 2 ** (-rate * (tile - nearest)) * factor to each query's sums."""
+    real = tile.dtype.type
+    zero, hidden = real(0), real(np.inf)
+    for i in range(len(tile)):
+        row, kept = tile[i], state[i]
+        before = kept[NEAREST]
+        track_extremes(tile[i : i + 1], weights, totals, factor is not None, state[i : i + 1])
+        if kept[NEAREST] < before < np.inf:  # earlier tiles were relative to a farther row
+            shrink = 0.5 ** (rate * (before - kept[NEAREST]))
+            kept[WEIGHT] *= shrink
+            kept[TOTAL] *= shrink
+        nearest, halvings = real(kept[NEAREST]), real(rate)
+        weight = total = zero
+        for k in range(len(row)):
+            value = half_to_the(halvings * (row[k] - nearest))
+            if factor is not None:
+                value *= factor[i, k]
+            value = value if row[k] < hidden else zero
+            weight += value * weights[k]
+            total += value * totals[k]
+        kept[WEIGHT] += weight
+        kept[TOTAL] += total
+
+
+def half_to_the(x: Any) -> Any:
+    """2 ** -x for x >= 0, to the precision of x's type. Unlike libm's, it vectorises."""
+    raise TypeError("half_to_the exists only in compiled code")
+
+
+@overload(half_to_the, jit_options={"fastmath": {"contract"}})
+def _half_to_the(x: Any) -> Callable[[Any], Any]:
+    real, whole = float_types(x)
+    # Results stop at 2 ** -limit, which keeps their products clear of the slow subnormal floats.
+    degree, limit = (6, real(80)) if real is np.float32 else (11, real(900))
+    taylor = tuple(real(math.log(2) ** k / math.factorial(k)) for k in range(degree, -1, -1))
+    mantissa = np.finfo(real).nmant
+    rounder = real(1.5 * 2**mantissa)  # adding it leaves the nearest integer in the low bits
+
+    def implementation(x: Any) -> Any:
+        x = x if x < limit else limit
+        rounded = x + rounder
+        fraction = (rounded - rounder) - x
+        value = taylor[0]
+        for k in range(1, degree + 1):
+            value = value * fraction + taylor[k]
+        return from_bits(whole(to_bits(value) - (to_bits(rounded) << mantissa)))
+
+    return implementation
