@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from kcagg.machines.family import Family
-from kcagg.machines.warping import Warping
+from kcagg.process.warping import Warping
 
 _BATCH = 128
 _CHUNK = 4096  # rows predicted at a time

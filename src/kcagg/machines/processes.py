@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kcagg.machines.family import Family
-from kcagg.machines.warping import Warping
+from kcagg.process.warping import Warping
 from kcagg.process.covariance import MEDIUM, ROUGH, SMOOTH
 from kcagg.process.learning import learn_covariance
 from kcagg.process.regression import fit_posterior

@@ -1,12 +1,10 @@
-"""Features as smooth machines want them: standardised, or as ranks, and with short tails."""
+"""Features as smooth models want them: standardised, or as ranks, and with short tails."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 import numpy as np
-
-from kcagg.machines.family import mean_and_scale
 
 _KNOTS = 33
 
@@ -21,13 +19,11 @@ class Warping:
 
     @classmethod
     def fit(cls, X: np.ndarray) -> Warping:
-        centre, scale = mean_and_scale(X, None)
-        scale = np.where(np.ptp(X, axis=0) > 0, scale, np.inf)  # a constant's units are unknown
-        return cls(centre, scale, [_knots(column) for column in X.T])
+        scale = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), np.inf)  # a constant has no unit
+        return cls(X.mean(axis=0), scale, [_knots(column) for column in X.T])
 
     def values(self, X: np.ndarray) -> np.ndarray:
-        """Linear within about three standard deviations, and logarithmic beyond."""
-        return 3 * np.arcsinh((X - self.centre) / (3 * self.scale))
+        return shorten_tails((X - self.centre) / self.scale)
 
     def ranks(self, X: np.ndarray) -> np.ndarray:
         return np.column_stack([np.interp(x, *k) for x, k in zip(X.T, self.knots, strict=True)])
@@ -41,9 +37,14 @@ class Warping:
         return np.hstack([self.values(X), self.ranks(X)[:, graded]])
 
 
+def shorten_tails(values: np.ndarray) -> np.ndarray:
+    """Linear up to about 3, and logarithmic beyond."""
+    return 3 * np.arcsinh(values / 3)
+
+
 def _knots(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     values, counts = np.unique(column, return_counts=True)
     ranks = np.cumsum(counts) - counts / 2
-    centre, scale = mean_and_scale(ranks, counts)
+    scale = np.repeat(ranks, counts).std() or 1.0
     kept = np.unique(np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], _KNOTS)))
-    return values[kept], (ranks[kept] - centre) / scale
+    return values[kept], (ranks[kept] - len(column) / 2) / scale

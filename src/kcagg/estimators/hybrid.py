@@ -1,0 +1,97 @@
+"""The hybrid as a scikit-learn regressor."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from kcagg.core.checks import is_count, require
+from kcagg.core.consensus import Explanation
+from kcagg.core.intervals import Calibration, calibrate
+from kcagg.estimators.base import BaseAggregator, seed_from
+from kcagg.hybrid.model import fit_hybrid
+
+
+class HybridAggregator(BaseAggregator):
+    """Blend the machines, then correct the blend where they disagreed in the same way before.
+
+    The blend is the best weighted mean. Its residuals are regressed on the machines' departures
+    from it, by ridge and then by a Gaussian process, and each correction is scaled by how much
+    it helps on held-out rows. The rows of X must not be the ones the machines were fitted on.
+
+    Parameters
+    ----------
+    random_state : int, default=None
+        Seeds the folds and every sample of rows.
+    cv : int, "loo", splitter or list of splits, default=5
+        A count and "loo" keep each group together or, without groups, each row with its repeats.
+        Each split costs one fit, and there may be 1,000 at most.
+
+    Attributes
+    ----------
+    blend_ : ndarray of shape (machines,)
+        Each machine's share of the blend. What is missing from 1 goes to the mean of y.
+    trust_ : ndarray of shape (2,)
+        The factors, from 0 to 1, of the linear and of the local correction.
+    cv_error_ : float
+        The mean squared error over the validation rows.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> y = rng.uniform(0, 10, 500)
+    >>> predictions = y[:, None] + rng.normal(size=(500, 20))
+    >>> model = HybridAggregator(random_state=0).fit(predictions, y)
+    >>> model.predict(np.full((2, 20), [[4.0], [15.0]])).round()
+    array([ 4., 15.])
+    """
+
+    def __init__(self, random_state: Any = None, cv: Any = 5) -> None:
+        self.random_state = random_state
+        self.cv = cv
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, inputs: Any = None
+    ) -> Self:
+        """Fit on the machines' predictions `X`. A row of weight 2 counts as two copies of it.
+
+        With numeric `inputs`, the local correction also looks at those, and predicting needs them.
+        """
+        for name in ("cv_error_", "_calibration"):
+            vars(self).pop(name, None)
+        training = self._check_training(X, y, sample_weight, groups, inputs)
+        self._hybrid = fit_hybrid(*training, cv=self.cv, seed=seed_from(self.random_state))
+        self.blend_ = np.zeros(self.n_features_in_)
+        self.blend_[self._hybrid.units.columns] = self._hybrid.shares
+        self.trust_ = self._hybrid.trust[1:]
+        self.cv_error_ = self._hybrid.cv_error
+        return self
+
+    def predict(self, X: Any, inputs: Any = None) -> np.ndarray:
+        queries = self._check_queries(X, inputs)
+        return np.concatenate([self._hybrid.predict(view) for view in self._hybrid.views(*queries)])
+
+    def predict_interval(self, X: Any, coverage: float = 0.9, inputs: Any = None) -> np.ndarray:
+        """Lower and upper bounds, of shape (rows, 2). See `kcagg.core.intervals`."""
+        queries, bounds = self._check_queries(X, inputs), []
+        for view in self._hybrid.views(*queries):
+            half_width = self._calibration.half_width(view.points, coverage)
+            bounds.append(self._hybrid.predict(view)[:, None] + np.outer(half_width, [-1, 1]))
+        return np.vstack(bounds)
+
+    def explain(self, X: Any, top: int = 5, inputs: Any = None) -> Explanation:
+        """The `top` training rows whose errors move each prediction most.
+
+        A prediction is the query's blend plus a weighted sum of the blend's errors on the training
+        rows. These weights sum to 1 and may be negative; their effective number is 1 / Σ weight².
+        """
+        require(is_count(top), "top", top, "a positive integer")
+        predictions, inputs = self._check_queries(X, inputs)
+        return self._hybrid.explain(predictions, top, inputs)
+
+    @cached_property
+    def _calibration(self) -> Calibration:
+        hybrid, rows = self._hybrid, self._hybrid.validated
+        return calibrate(hybrid.training.points[rows], hybrid.residuals, hybrid.weights[rows])

@@ -1,0 +1,143 @@
+"""The hybrid, cross-fitted: each correction is trusted as far as it helps on held-out rows.
+
+    prediction = blend + trust₁ · linear correction + trust₂ · local correction
+
+The stages are fitted on each fold's training rows, and a new row gets the mean of the folds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kcagg.core.consensus import Explanation
+from kcagg.hybrid.disagreement import Disagreement, View
+from kcagg.hybrid.rows import select_rows
+from kcagg.hybrid.stages import Stages, fit_stages
+
+_MOST_AVERAGED_FOLDS = 10
+_CHUNK = 2**21  # entries handled at a time
+
+
+@dataclass(frozen=True)
+class Units:
+    """Gives y mean 0 and variance 1, and the machines the same unit. Drops constant machines."""
+
+    columns: np.ndarray
+    centres: np.ndarray
+    origin: float
+    scale: float
+
+    @classmethod
+    def fit(cls, predictions: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Units:
+        origin = y[0] + np.average(y - y[0], weights=weights)  # exact for a constant
+        scale = np.sqrt(np.average((y - origin) ** 2, weights=weights))
+        columns = np.flatnonzero(np.ptp(predictions, axis=0) > (0 if scale else np.inf))
+        return cls(columns, predictions.mean(axis=0)[columns], origin, scale or 1.0)
+
+    def apply(self, predictions: np.ndarray) -> np.ndarray:
+        return (predictions.take(self.columns, axis=1) - self.centres) / self.scale
+
+
+@dataclass(frozen=True)
+class Hybrid:
+    units: Units
+    disagreement: Disagreement
+    folds: list[tuple[np.ndarray, Stages]]  # with the positions among `rows` that trained each
+    trust: np.ndarray  # of the blend, which is 1, and of the two corrections
+    rows: np.ndarray  # positions in the training data
+    weights: np.ndarray
+    training: View  # without the predictions
+    validated: np.ndarray  # positions among `rows`
+    residuals: np.ndarray  # held out, of those
+
+    @property
+    def cv_error(self) -> float:
+        return float(np.average(self.residuals**2, weights=self.weights[self.validated]))
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Of the machines that vary."""
+        return np.mean([stages.blend.shares for _, stages in self.folds], axis=0)
+
+    def views(
+        self, predictions: np.ndarray, inputs: np.ndarray | None, width: int = 0
+    ) -> Iterator[View]:
+        """The queries, a few at a time; fewer still if each is to fill `width` entries."""
+        step = max(1, _CHUNK // max(predictions.shape[1], self.training.points.shape[1], width))
+        for start in range(0, len(predictions), step):
+            rows = slice(start, start + step)
+            scaled = self.units.apply(predictions[rows])
+            yield self.disagreement.view(scaled, None if inputs is None else inputs[rows])
+
+    def predict(self, view: View) -> np.ndarray:
+        parts = np.mean([stages.predict(view) for _, stages in self.folds], axis=0)
+        return self.units.origin + self.units.scale * (parts @ self.trust)
+
+    def explain(self, predictions: np.ndarray, top: int, inputs: np.ndarray | None) -> Explanation:
+        influences = [
+            (train, stages.influence(self.training.take(train), self.weights[train], self.trust))
+            for train, stages in self.folds
+        ]
+        parts = []
+        for view in self.views(predictions, inputs, width=len(self.rows)):
+            shares = np.zeros((len(view.points), len(self.rows)))
+            for train, influence in influences:
+                shares[:, train] += influence(view) / len(influences)
+            heaviest = np.argsort(-np.abs(shares), axis=1, kind="stable")[:, :top]
+            effective = 1 / np.vecdot(shares, shares)
+            parts.append((self.rows[heaviest], np.take_along_axis(shares, heaviest, 1), effective))
+        return Explanation(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def fit_hybrid(
+    predictions: np.ndarray,
+    y: np.ndarray,
+    sample_weight: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+    inputs: np.ndarray | None = None,
+    *,
+    cv: Any = 5,
+    seed: int = 0,
+) -> Hybrid:
+    """Fit the hybrid of the machines' held-out `predictions`, one column per machine."""
+    rng = np.random.default_rng(seed)
+    weights = np.ones(len(y)) if sample_weight is None else sample_weight
+    rows, weights, splits = select_rows(cv, predictions, y, weights, groups, inputs, rng)
+    predictions, y, inputs = predictions[rows], y[rows], None if inputs is None else inputs[rows]
+    units = Units.fit(predictions, y, weights)
+    predictions, y = units.apply(predictions), (y - units.origin) / units.scale
+    disagreement = Disagreement.fit(predictions, y, weights, inputs)
+    view = disagreement.view(predictions, inputs)
+
+    def fit_on(train: np.ndarray) -> tuple[np.ndarray, Stages]:
+        return train, fit_stages(view.take(train), y[train], weights[train], rng)
+
+    tests = np.bincount(np.concatenate([test for _, test in splits]), minlength=len(y))
+    # Under time-ordered folds, none has trained on the latest rows.
+    refit = not tests.all() or len(splits) > _MOST_AVERAGED_FOLDS
+    folds, held_out = [], np.zeros((len(y), 3))
+    for train, test in splits:
+        fold = fit_on(train)
+        held_out[test] += fold[1].predict(view.take(test)) / tests[test, None]
+        folds += [] if refit else [fold]
+    folds = folds or [fit_on(np.arange(len(y)))]
+
+    validated = np.flatnonzero(tests)
+    trust = _trust(held_out[validated], y[validated], weights[validated])
+    residuals = units.scale * (y - held_out @ trust)[validated]
+    training = view._replace(predictions=np.empty((len(y), 0)))
+    return Hybrid(units, disagreement, folds, trust, rows, weights, training, validated, residuals)
+
+
+def _trust(held_out: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each correction's least-squares factor on what the stages before it leave, within [0, 1]."""
+    trust, residuals = [1.0], y - held_out[:, 0]
+    for correction in held_out.T[1:]:
+        size = np.average(correction**2, weights=weights) + 1e-20
+        trust.append(np.clip(np.average(correction * residuals, weights=weights) / size, 0, 1))
+        residuals = residuals - trust[-1] * correction
+    return np.array(trust)
