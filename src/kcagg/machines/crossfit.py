@@ -15,13 +15,12 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_info, threadpool_limits
 from tqdm import tqdm
 
+from kcagg.core.folds import Split
 from kcagg.machines.columns import typed_table
 from kcagg.machines.encoding import TableEncoder
 from kcagg.machines.family import Family
 from kcagg.machines.naming import column_names, named_machines
 from kcagg.machines.regressors import fit_regressor, reads_own_columns, seeded_clone
-
-Split = tuple[np.ndarray, np.ndarray]
 
 _MOST_AVERAGED_FOLDS = 10
 _PARALLEL_ROWS = 5000  # below which starting processes costs about as much as it saves
@@ -47,6 +46,7 @@ class CrossFit:
     rows: np.ndarray
     predictions: np.ndarray
     folds: list[Fold]
+    training_rows: np.ndarray  # those that any of `folds` was fitted on
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each machine's prediction, averaged over the folds."""
@@ -121,7 +121,9 @@ def cross_fit(
                 totals[test] += np.hstack(columns)
     next(results, None)  # lets the pool wind down
     rows = np.flatnonzero(tests)
-    return CrossFit(names, rows, totals[rows] / tests[rows, None], folds[-1:] if refit else folds)
+    predictions = totals[rows] / tests[rows, None]
+    training_rows = np.unique(np.concatenate([train for train, _ in splits]))
+    return CrossFit(names, rows, predictions, folds[-1:] if refit else folds, training_rows)
 
 
 def _workers(n_jobs: int | None, n_rows: int) -> int | None:

@@ -85,7 +85,7 @@ def _flatten(table: pd.DataFrame) -> pd.DataFrame:
     for (_, column), kind in zip(table.items(), kinds_of(table), strict=True):
         if kind == "date":
             years = (column - _EPOCH) / pd.Timedelta(days=365.25)
-            parts = (years, column.dt.dayofyear, column.dt.dayofweek, column.dt.hour)
+            parts = (years, column.dt.day_of_year, column.dt.day_of_week, column.dt.hour)
             columns += [part.astype(float) for part in parts]
         elif kind == "category":
             columns.append(column.astype(object).fillna(""))

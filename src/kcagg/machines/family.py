@@ -56,7 +56,8 @@ class Family:
                 raise ValueError(f"{self.name}: sample_weight must be one weight >= 0 per row")
             X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
         self.n_features_in_ = X.shape[1]
-        self.y_mean_, self.y_scale_ = mean_and_scale(y, weights) if self.standardizes else (0, 1)
+        mean, scale = mean_and_scale(y, weights) if self.standardizes else (0, 1)
+        self.y_mean_, self.y_scale_ = float(mean), float(scale)
         self._fit(X, (y - self.y_mean_) / self.y_scale_, weights)
         return self
 

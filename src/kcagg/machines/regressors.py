@@ -61,19 +61,20 @@ def reads_own_columns(machine: Any) -> bool:
 
 
 def fit_regressor(
-    name: str, machine: Any, X: Any, y: np.ndarray, weights: np.ndarray | None
+    name: str, machine: Any, X: Any, y: np.ndarray, weights: np.ndarray | None, **per_row: Any
 ) -> Any:
     """Fit a regressor, giving it the weights in whichever way it can take them."""
     if weights is None or isinstance(machine, FrozenEstimator):
-        machine.fit(X, y)
+        machine.fit(X, y, **per_row)
     elif key := _weight_argument(machine):
-        machine.fit(X, y, **{key: weights})
+        machine.fit(X, y, **{key: weights}, **per_row)
     elif (weights % 1 == 0).all() and weights.mean() <= _MOST_COPIES:
         rows = np.repeat(np.arange(len(y)), weights.astype(int))
-        machine.fit(X.take(rows, axis=0), y[rows])
+        repeated = {name: values[rows] for name, values in per_row.items()}
+        machine.fit(X.take(rows, axis=0), y[rows], **repeated)
     else:
         warnings.warn(f"machine {name!r} takes no sample_weight: fitted without", stacklevel=2)
-        machine.fit(X, y)
+        machine.fit(X, y, **per_row)
     return machine
 
 
