@@ -8,7 +8,8 @@ min_version("9.27")
 configfile: Path(workflow.basedir, "config.yaml")
 
 
-if Path("config.yaml").exists():  # that of a --directory
+# With --directory, a config.yaml there goes on top.
+if Path("config.yaml").exists() and not Path().samefile(workflow.basedir):
 
     configfile: "config.yaml"
 
@@ -22,6 +23,7 @@ include: "workflow/rules/machines.smk"
 include: "workflow/rules/aggregation.smk"
 include: "workflow/rules/reports.smk"
 include: "workflow/rules/claims.smk"
+include: "workflow/rules/comparison.smk"
 
 
 rule all:

@@ -16,7 +16,7 @@ rule aggregate_predictions:
         digest=current(plan.aggregation for plan in PLANS.values()),
     group:
         "aggregation"
-    threads: study.config["aggregation"].get("n_jobs", 1)
+    threads: study.config["aggregation"]["n_jobs"]
     resources:
         mem_mb=memory(aggregation_stage),
         runtime=runtime(aggregation_stage),

@@ -7,10 +7,12 @@ from pathlib import Path
 from kcagg.reading.limits import memory_limit
 from kcagg.study.blocks import BLOCK, SIZES, parse_block, parse_sizes
 from kcagg.study.config import ConfigError
+from kcagg.study.edits import mark_planned
 from kcagg.study.markup import slug
 from kcagg.study.plan import Study
 
 sys.path.append(str(Path.cwd()))  # the config may name a user's own module
+mark_planned()
 
 try:
     study = Study(config, Path(workflow.basedir))

@@ -1,5 +1,5 @@
 $schema: https://json-schema.org/draft/2020-12/schema
-# docs/config.md is written from the descriptions: python -m kcagg.study.reference
+# docs/config.md is written from the descriptions: python docs/write_config.py > docs/config.md
 type: object
 additionalProperties: false
 required: [tables, datasets]
@@ -19,7 +19,7 @@ properties:
     type: array
     uniqueItems: true
     items: {type: integer, minimum: 1}
-    default: []
+    default: [2, 3, 4, 5, 6, 7, 8, 9, 100, 200, 300, 400, 500, 600, 700, 800, 900]
   scale_inputs:
     description: Scale each input by `minmax` or `standard`, as measured on the machines' rows. The paper does not.
     enum: [null, minmax, standard]
@@ -87,11 +87,11 @@ properties:
           description: The number of one of the paper's models, 1 to 5.
           enum: [1, 2, 3, 4, 5]
         n:
-          description: Rows to simulate. Default, the paper's 600 or 800.
+          description: Rows to simulate. By default, the paper's 600 or 800.
           type: integer
           minimum: 20
         noise:
-          description: Standard deviation of the simulated noise. Default 1.
+          description: Standard deviation of the simulated noise. By default, the paper's 1.
           type: number
           minimum: 0
         fixed:
@@ -240,8 +240,9 @@ properties:
         description: The most rows that tuning validates on; `null` for all.
         type: ["null", integer]
       n_jobs:
-        description: Threads of each aggregation job. Default 1, as jobs run side by side.
+        description: Threads of each aggregation job. Jobs run side by side, so one is usually best.
         type: integer
+        default: 1
         minimum: 1
 
   comparison:

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import math
 import pkgutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -9,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import jsonschema
-import numpy as np
 import yaml
 
 from kcagg.core.method import Method
 
 Config = dict[str, Any]
+MAX_RANGE = 100_000
 _NUMERIC = ("dimensions", "split", "machines", "aggregation", "comparison")
 _NUMERIC_IN_DATASET = ("simulate", "n", "noise", "predictions", "dimensions")
 
@@ -112,14 +113,15 @@ def _expand_ranges(value: Any) -> Any:
     """Write out each ``{from, to, step}``, both ends included."""
     if not isinstance(value, dict):
         return value
-    if value.keys() in ({"from", "to"}, {"from", "to", "step"}):
-        first, last, step = value["from"], value["to"], value.get("step", 1)
-        if not all(isinstance(x, int | float) for x in value.values()) or step <= 0:
-            raise ConfigError(f"machines: the range {value} needs numbers and a positive step.")
-        return (
-            np.arange(first, last + step * 1e-9, step).round(12).astype(type(first + step)).tolist()
-        )
-    return {key: _expand_ranges(entry) for key, entry in value.items()}
+    if value.keys() - {"step"} != {"from", "to"}:
+        return {key: _expand_ranges(entry) for key, entry in value.items()}
+    first, last, step = value["from"], value["to"], value.get("step", 1)
+    if not all(isinstance(x, int | float) for x in value.values()) or step <= 0:
+        raise ConfigError(f"machines: the range {value} needs numbers and a positive step.")
+    steps = (last - first) / step
+    if not steps < MAX_RANGE:
+        raise ConfigError(f"machines: the range {value} has more than {MAX_RANGE:,} values.")
+    return [round(first + i * step, 12) for i in range(math.floor(steps + 1e-9) + 1)]
 
 
 def _explain(error: jsonschema.ValidationError) -> str:

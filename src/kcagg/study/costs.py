@@ -30,14 +30,13 @@ def split_cost(rows: int, columns: int) -> Cost:
     return Cost(0.02 + 2e-7 * rows * columns, 150 * rows * columns)
 
 
-def family_cost(family: str, rows: int, columns: int, machines: int) -> Cost:
-    """``rows`` counts the whole dataset. Families that we have not timed count as forests."""
-    per_cell = {"knn": 1e-6, "elas": 2e-6, "lasso": 2e-6, "ridge": 1e-6, "boost": 2e-6}
-    seconds = 0.05 + per_cell.get(family, 1e-5) * rows * (columns + 10)
+def family_cost(rows: int, columns: int, machines: int, fits: int) -> Cost:
+    """``rows`` counts the whole dataset; ``fits`` is 1 where one fit serves the whole family."""
+    seconds = fits * (0.02 + 1.3e-6 * rows * (columns + 15))
     return Cost(seconds, rows * (32 * machines + 64 * columns + 8000))
 
 
 def aggregation_cost(rows: int, machines: int, dimensions: list[int | None]) -> Cost:
     """``rows`` counts the aggregation rows and the test rows; each meets every aggregation row."""
     width = sum((m or machines) + 30 for m in dimensions)
-    return Cost(0.02 + 2e-11 * rows * (rows + 2 * machines) * width, 40 * rows * machines + 2e8)
+    return Cost(0.02 + 1.7e-11 * rows * (rows + 2 * machines) * width, 40 * rows * machines + 2e8)

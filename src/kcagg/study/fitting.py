@@ -34,7 +34,7 @@ def fit_family(
         )
         if replicate == replicates[0] and settings is not None and "estimator" not in settings:
             # A first fit loads libraries and compiled code, which is not the family's time.
-            make_family(family, settings, random_state=0).fit(X[:2], y[:2]).predict(X[:2])
+            make_family(family, settings, random_state=0).fit(X[:30], y[:30]).predict(X[:30])
         start = time.process_time()
         predictions = np.vstack([X_aggregation, X_test])
         if settings is not None:

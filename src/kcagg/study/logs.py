@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
+from kcagg.study.edits import require_no_edits
+
 
 @contextmanager
 def logged(path: str) -> Iterator[None]:
-    """Send a job's output, warnings and traceback to its log.
+    """Send a job's output, warnings and traceback to its log, and fail if its code changed.
 
     The cause of a failure also reaches the terminal, since a full disk may not take the log.
     """
@@ -21,6 +23,7 @@ def logged(path: str) -> Iterator[None]:
         ):
             try:
                 yield
+                require_no_edits()
             except Exception:
                 traceback.print_exc()
                 raise

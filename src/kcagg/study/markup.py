@@ -44,7 +44,7 @@ def slug(name: str) -> str:
     """Return a word that is safe in paths, commands and rule names, and differs between names.
 
     >>> slug("model1"), slug("../My data")
-    ('model1', 'my_data_26a5e3a1')
+    ('model1', 'my_data_da73c4e5')
     """
     word = re.sub(r"[^a-z0-9]+", "_", name.lower())[:40].strip("_")
     if word == name:

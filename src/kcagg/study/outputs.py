@@ -31,10 +31,10 @@ class Stamps:
         """Call as a run starts, so that one which fails, or has other targets, leaves none."""
         for stamp, outputs in self._outputs.items():
             started = stamp.with_suffix(".started")
-            if _read(started) != _read(stamp):
+            if _read(started) not in (None, _read(stamp)):
                 for output in outputs:
                     output.unlink(missing_ok=True)
-                write_text(started, stamp.read_text())
+            write_text(started, stamp.read_text())
 
 
 def _read(path: Path) -> str | None:

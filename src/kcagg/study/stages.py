@@ -46,7 +46,8 @@ class DatasetPlan:
             *sorted(entry.pop("dimensions", config["dimensions"])),
             None,
         ]
-        self.scale = entry.pop("scale_inputs", config["scale_inputs"])
+        scale = entry.pop("scale_inputs", config["scale_inputs"])
+        self.scale = None if entry.get("predictions") else scale
         paper = entry.pop("paper", None)
         shares = config["split"]
         self.source = Source(name, config["seed"], shares["test"], shares["machines"], **entry)
@@ -105,6 +106,10 @@ class DatasetPlan:
                 f"M = {n_machines} for {self.name!r}. Shorten the list, for all datasets or "
                 f"under datasets.{self.name}.dimensions."
             )
+        if self.source.predictions and self.method.input_weight:
+            raise ConfigError(
+                f"aggregation.input_weight: {self.name!r} holds predictions, and no inputs."
+            )
         if self.source.time is not None and self.method.cv == "loo":
             raise ConfigError(
                 f"aggregation.cv: 'loo' would validate {self.name!r} on its own future. "
@@ -124,7 +129,9 @@ class DatasetPlan:
 
     def _family_stage(self, family: str) -> Stage:
         settings = self.families[family]
-        cost = costs.family_cost(family, *self.shape[:2], self.count_machines(family))
+        machines = self.count_machines(family)
+        separate = settings and ("estimator" in settings or settings.get("nested") is False)
+        cost = costs.family_cost(*self.shape[:2], machines, fits=machines if separate else 1)
         code = self._family_code(family, settings)
         return self._stage(f"fit_{slug(family)}", cost, self.splits.digest, family, settings, code)
 

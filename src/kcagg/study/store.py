@@ -1,7 +1,6 @@
 """The files that jobs hand to each other. A file appears whole or not at all."""
 
 import json
-import os
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,7 +17,7 @@ def writing(path: str | Path) -> Iterator[IO[bytes]]:
     """Open a binary file that takes the name ``path`` only once it is complete."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.with_name(f".{path.name}.partial")  # a killed job's is overwritten by the next
     try:
         with partial.open("wb") as file:
             yield file
