@@ -1,10 +1,10 @@
 """One reader for tables as people save them, shared by the command line and the study.
 
-A file passes through four steps, one module each:
+A file passes through four steps:
 
 - `formats`: the file becomes a grid of cells, as written;
 - `layout`: the header and the data rows are found in the grid;
-- `columns`: each column becomes numbers, dates or text;
+- `cells` and `columns`: each column becomes numbers, dates or text;
 - `dataset`: columns are given their roles (and `new_rows` matches a second file's to them).
 
 The names below load on first use, so that `kcagg.reading.limits` can be imported without pandas.

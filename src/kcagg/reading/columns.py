@@ -1,63 +1,34 @@
 """Deciding what each column holds, and reading it as numbers, dates or text."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NoReturn
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from kcagg.reading import spellings
-from kcagg.reading.errors import DataError, listing, quote
-from kcagg.reading.names import tidy
+from kcagg.reading.cells import PLACEHOLDERS
+from kcagg.reading.errors import DataError, quote
 
 Kind = Literal["number", "date", "text"]
 
-MISSING = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N", "#N/A"]
-SPREADSHEET_ERRORS = ["#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
-# These may be categories, but are gaps among numbers or dates. In lower case.
-PLACEHOLDERS = ["-", "--", "—", ".", "..", "none", "na", "n.a.", "n/a", "nan", "null", "missing"]
 SAMPLE = 2000  # cells that a column's kind is judged on; every cell is then checked against it
 
 
 @dataclass(frozen=True)
 class Conventions:
-    """What decides 1,234 and 01/02/2024 where the file itself does not."""
+    """What decides 1,234 and 01/02/2024 where the file does not, and each column's unit."""
 
     decimal: str | None = None
     date_order: str | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise DataError(f"the decimal mark is '.' or ',', not {self.decimal!r}")
         if self.date_order not in (None, "dmy", "mdy"):
             raise DataError(f"the date order is 'dmy' or 'mdy', not {self.date_order!r}")
-
-
-def as_text(cells: pd.Series, missing: Collection[str] = ()) -> pd.Series:
-    """Cells as tidy text, with NaN for the missing ones."""
-    text = cells.astype("str").str.strip()
-    odd = text.str.contains(r"[^ -~]|  ")
-    if odd.any():
-        text = text.mask(odd, text[odd].map({cell: tidy(cell) for cell in text[odd].unique()}))
-    return text.mask(text.isin([*MISSING, *SPREADSHEET_ERRORS, *missing]))
-
-
-def clean(cells: pd.Series, missing: Collection[str] = ()) -> pd.Series:
-    """A column as floats or dates where the file stores it so, and otherwise as text."""
-    if isinstance(cells.dtype, pd.ArrowDtype):
-        stored = cells.dtype.pyarrow_dtype
-        if pa.types.is_nested(stored) or pa.types.is_binary(stored):
-            raise DataError(f"column {quote(cells.name)} holds {stored}, not single values")
-        if pa.types.is_floating(stored) or pa.types.is_decimal(stored):
-            return cells.astype(float)
-        if pa.types.is_timestamp(stored):
-            return pd.to_datetime(cells, utc=True).dt.tz_localize(None).astype("datetime64[us]")
-    text = as_text(cells, missing)
-    if cells.dtype == object and "float" in pd.api.types.infer_dtype(cells[text.notna()]):
-        return cells.where(text.notna()).astype(float)
-    return text
 
 
 def kind_of(column: pd.Series) -> Kind:
@@ -71,7 +42,7 @@ def guess_kind(column: pd.Series) -> Kind:
         return kind_of(column)
     text = column.dropna()
     text = _without_placeholders(text.iloc[:: len(text) // SAMPLE + 1]).dropna()
-    if _most(text, text.str.fullmatch(r"-?\d*\.?\d+")):
+    if _most(text, text.str.fullmatch(r"-?\d*[.,]?\d+")):
         return "number"
     dates = spellings.read_dates(text, "dmy").notna() | spellings.read_dates(text, "mdy").notna()
     if _most(text, dates):
@@ -108,9 +79,18 @@ def read_columns(
     """
     readings = {name: _readings(column, kinds[name]) for name, column in columns.items()}
     proven = {next(iter(found)) for found in readings.values() if len(found) == 1}
+    if separator and any(
+        c.dtype == float and (c != c.round())[c.notna()].any() for c in columns.values()
+    ):
+        proven.add(".")  # a text file's plain numbers have decimal points
     settled = Conventions(
         _only(proven & {".", ","}) or fallback.decimal,
         _only(proven & {"dmy", "mdy"}) or fallback.date_order,
+        {
+            name: _unit(columns[name], readings[name], fallback.units.get(name))
+            for name in columns
+            if kinds[name] == "number"
+        },
     )
     markers = pd.Series(list(missing), dtype="str")
     sentinels = spellings.read_numbers(markers, ".").fillna(spellings.read_numbers(markers, ","))
@@ -137,17 +117,6 @@ def _readings(column: pd.Series, kind: Kind) -> dict[str, pd.Series]:
         column = column.astype("str").str.removesuffix(".0")
     if kind == "text":
         return {"": column}
-    if kind == "number":
-        try:
-            values = spellings.to_floats(column)
-        except pa.ArrowInvalid:
-            pass
-        else:  # numbers as programs write them, which need no further look
-            points = column[column.str.contains(".", regex=False)]
-            if not points.head(20).str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}").all():
-                return {".": values}
-            if points.empty:
-                return {"": values}
     text = _without_placeholders(column)
     found = _number_readings(text) if kind == "number" else _date_readings(text)
     fitting = {key: values for key, values in found.items() if values.count() == text.count()}
@@ -160,18 +129,36 @@ def _readings(column: pd.Series, kind: Kind) -> dict[str, pd.Series]:
 
 
 def _number_readings(text: pd.Series) -> dict[str, pd.Series]:
-    if text.str.fullmatch(spellings.CLOCK).sum() > text.count() / 2:
+    if text.str.contains(":", regex=False).sum() > text.count() / 2:
         return {"": spellings.read_clock(text)}
-    found = {".": spellings.read_numbers(text, "."), ",": spellings.read_numbers(text, ",")}
-    marked = text[(found["."].notna() | found[","].notna()) & text.str.contains(r"[^\d.,-]")]
-    units = spellings.read_units(marked)
-    units = units[units != ""]
-    if units.nunique() > 1:
-        other = text.index.isin(units.index[units != units.mode()[0]])
-        _refuse(text, other, f"has another unit than the rest ({listing(units.unique())})")
-    if 0 < len(units) < text[found["."] != 0].count() / 2:  # 5k or 5% among bare numbers
-        _refuse(text, text.index.isin(units.index), "has a unit that the rest lack; remove it")
-    return found
+    if (
+        text.str.fullmatch(r"-?\d+(?:,\d+)?").sum() == text.count()
+        and text.head(100).str.contains(r",\d{1,2}$|,\d{4}|^-?0,").any()
+    ):
+        return {",": spellings.to_floats(text.str.replace(",", "."))}  # plainly decimal commas
+    return {".": spellings.read_numbers(text, "."), ",": spellings.read_numbers(text, ",")}
+
+
+def _unit(column: pd.Series, found: dict[str, pd.Series], expected: str | None) -> str:
+    """The one unit or currency written beside a column's numbers, or ""."""
+    if column.dtype != "str" and expected != "%":
+        return ""
+    values, units = next(iter(found.values())), pd.Series(dtype="str")
+    if column.dtype == "str":
+        text = column[column.str.contains(r"[^\d.,:-]") & np.isfinite(values)]
+        units = spellings.read_units(text[~text.str.contains(":")]) if len(text) else units
+        units = units[units != ""]
+    if units.empty:
+        if expected == "%" and values.count():  # a spreadsheet turns 5% into 0.05
+            _refuse(column, values.notna(), "lacks the % that the training rows have")
+        return ""
+    unit = units.mode()[0] if expected is None else expected
+    if expected is None and len(units) < np.count_nonzero(values.dropna()) / 2:
+        unit = ""  # 5k or 5% among bare numbers
+    if (units != unit).any():
+        usual = quote(unit) if unit else "none"
+        _refuse(column[units.index], units != unit, f"has another unit than the rest ({usual})")
+    return unit
 
 
 def _date_readings(text: pd.Series) -> dict[str, pd.Series]:
@@ -201,4 +188,5 @@ def _choose(
 
 def _refuse(text: pd.Series, faulty: pd.Series | np.ndarray, cause: str) -> NoReturn:
     row = text.index[faulty][0]
-    raise DataError(f"column {quote(text.name)}, row {row}: {quote(text[row])} {cause}")
+    cell = f"{text[row]:.15g}" if text.dtype == float else text[row]
+    raise DataError(f"column {quote(text.name)}, row {row}: {quote(cell)} {cause}")

@@ -9,7 +9,8 @@ import pandas as pd
 
 from kcagg.reading import screening
 from kcagg.reading.categories import merge_spellings
-from kcagg.reading.columns import Conventions, Kind, as_text, clean, guess_kind, read_columns
+from kcagg.reading.cells import as_text, clean
+from kcagg.reading.columns import Conventions, Kind, guess_kind, read_columns
 from kcagg.reading.errors import DataError, blaming, listing, quote
 from kcagg.reading.formats import read_grid
 from kcagg.reading.layout import Table, find_table
@@ -32,6 +33,7 @@ class Schema:
 class Dataset:
     """The rows of a file that have a target."""
 
+    path: Path
     features: pd.DataFrame  # float, text and date columns; NaN or NaT where missing
     target: np.ndarray
     groups: np.ndarray | None  # one integer for each group
@@ -94,6 +96,7 @@ def read_dataset(
         if predictions:
             require_predictions(features)
         return Dataset(
+            Path(path),
             features.reset_index(drop=True),
             frame[target].to_numpy(copy=True),
             None if group is None else _groups(as_text(cells[group][frame.index], markers)),
@@ -130,7 +133,7 @@ def _read_rows(
         found = listing(responses.unique()[:3])
         raise DataError(f"column {quote(target)} is the target, and has {found}, not numbers")
     cells = cells if len(responses) == len(cells) else cells.loc[responses.index]
-    columns = {name: clean(cells[name], missing) for name in cells}
+    columns = {name: (as_text if name in labels else clean)(cells[name], missing) for name in cells}
     kinds: dict[str, Kind] = {
         name: "text" if name in labels else guess_kind(columns[name]) for name in cells
     }

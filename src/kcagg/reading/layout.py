@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from kcagg.reading import spellings
-from kcagg.reading.columns import PLACEHOLDERS, as_text
+from kcagg.reading.cells import PLACEHOLDERS, as_text
 from kcagg.reading.errors import DataError, quote
-from kcagg.reading.formats import TOP_ROWS, Grid
+from kcagg.reading.grid import TOP_ROWS, Grid
 from kcagg.reading.limits import check_size
 from kcagg.reading.names import count_names, tidy
 
@@ -37,14 +37,19 @@ def find_table(grid: Grid, expected: Sequence[str], missing: Sequence[str]) -> T
     if cells.empty:
         raise DataError("is empty")
     check_size(rows=len(cells) - TOP_ROWS, columns=cells.shape[1])
-    header_row, first_row = _find_header(cells.head(TOP_ROWS), expected, missing)
+    top = cells.head(min(TOP_ROWS, 20 + 5000 // cells.shape[1]))  # fewer rows where they are long
+    header_row, first_row = _find_header(top, expected, missing)
     if skipped := [str(row) for row in cells.index[cells.index < first_row] if row != header_row]:
         notes.append(f"skipped row {', '.join(skipped)}: a title, notes or units")
     header = None if header_row is None else [str(cell) for cell in cells.loc[header_row]]
     cells = cells.loc[first_row:]
     if grid.lengths is not None and not cells.empty:
         lengths, names = grid.lengths[cells.index], grid.lengths.get(header_row, 0)
-        if header is not None and _has_row_names(cells, lengths, names):
+        if (
+            header is not None
+            and grid.separator in (" ", "\t")
+            and _has_row_names(cells, lengths, names)
+        ):
             header, names = ["", *header[:-1]], names + 1
         cells = _regular_rows(cells, lengths, header, names, notes)
     if header is None:
@@ -96,16 +101,16 @@ def _find_header(
             return None, top.index[start]
     first = start + 1
     if first < len(top) - 1 and labels[first]:
-        bracketed = (
-            flat.iloc[first * top.shape[1] :][: top.shape[1]].astype("str").str.match(r"[(\[]")
-        )
-        if words[first, valued].sum() > 1 or bracketed.any():  # units, not a row with one typo
+        bracketed = top.iloc[first].astype("str").str.match(r"[(\[]").any()
+        recurs = (top.iloc[first + 1 :] == top.iloc[first]).any().to_numpy()[words[first]].any()
+        # Units, as opposed to a data row with a typo or with markers of missing values.
+        if not recurs and (words[first, valued].sum() > 1 or bracketed or not wide[first]):
             first += 1
     return top.index[start], top.index[first - 1] + 1
 
 
 def _has_row_names(cells: pd.DataFrame, lengths: pd.Series, names: int) -> bool:
-    """Whether R wrote it: every row opens with a distinct name, for which the header has none."""
+    """Whether each row opens with a name that the header skips, as from R's `write.table`."""
     return bool(
         names > 1
         and (lengths == names + 1).all()

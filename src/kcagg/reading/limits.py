@@ -10,9 +10,6 @@ MAX_BYTES = 2 * 10**9
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 20_000
 
-WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-PARQUET = {".parquet", ".pq"}
-COMPRESSED_BYTES_PER_ROW = 50
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -50,14 +47,3 @@ def fit_bytes(rows: int, features: int, machines: int) -> int:
     That is the libraries themselves, and a few float64 copies of the inputs and the predictions.
     """
     return 400 * 10**6 + 8 * rows * (6 * features + 3 * machines)
-
-
-def estimate_rows(path: str | Path) -> int:
-    """Roughly how many rows a file has, from its size and first lines; for planning resources."""
-    path = Path(path)
-    size = path.stat().st_size
-    if path.suffix.lower() in WORKBOOKS | PARQUET:
-        return size // COMPRESSED_BYTES_PER_ROW
-    with path.open("rb") as file:
-        top = file.read(2**18)
-    return size * max(top.count(b"\n"), top.count(b"\r"), 1) // max(len(top), 1)

@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from kcagg.reading.categories import respell
-from kcagg.reading.columns import clean, kind_of, read_columns
+from kcagg.reading.cells import as_text, clean
+from kcagg.reading.columns import kind_of, read_columns
 from kcagg.reading.dataset import Dataset, require_predictions
 from kcagg.reading.errors import DataError, blaming, listing, quote
 from kcagg.reading.formats import read_grid
@@ -18,6 +19,7 @@ from kcagg.reading.names import match_name
 class NewRows:
     """Every row of a file: as features like the training rows', and as the user wrote it."""
 
+    path: Path
     features: pd.DataFrame
     written: pd.DataFrame
     separator: str | None
@@ -32,8 +34,11 @@ def read_new_rows(path: str | Path, like: Dataset, sheet: str | None = None) -> 
     with blaming(path):
         table = find_table(read_grid(Path(path), sheet, expected), expected, schema.missing)
         sources = _by_name(table, like) if schema.has_header else _by_position(table, like)
-        columns = {name: clean(table.cells[sources[name]], schema.missing) for name in wanted}
         kinds = {name: kind_of(like.features[name]) for name in wanted}
+        columns = {
+            name: (as_text if kind == "text" else clean)(table.cells[sources[name]], schema.missing)
+            for name, kind in kinds.items()
+        }
         features, conventions = read_columns(
             columns, kinds, schema.conventions, schema.missing, table.separator
         )
@@ -46,6 +51,7 @@ def read_new_rows(path: str | Path, like: Dataset, sheet: str | None = None) -> 
         if len(unseen := features[name][~features[name].isin(known)].dropna().unique()):
             notes.append(f"column {quote(name)} has {listing(unseen, 3)}, unseen in training")
     return NewRows(
+        Path(path),
         features.reset_index(drop=True),
         table.cells.set_axis(table.header or table.cells.columns, axis=1),
         table.separator,

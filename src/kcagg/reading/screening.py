@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kcagg.reading import spellings
-from kcagg.reading.columns import as_text
+from kcagg.reading.cells import as_text, clean
 from kcagg.reading.errors import listing, quote
 from kcagg.reading.layout import Table
 
@@ -36,31 +36,34 @@ def saved_index(table: Table) -> str | None:
 
 
 def without_totals(cells: pd.DataFrame, target: str, notes: list[str]) -> pd.DataFrame:
-    """Leave out last rows that sum up the others.
+    """Leave out the last rows if they sum up the others.
 
-    Such a row is labelled as one, or its target is the sum of ten or more others.
+    Their target is then the others' sum or mean. Without a label that says so, only a sum of ten
+    or more values is beyond coincidence.
     """
-    while len(cells) > 2:
-        last = as_text(pd.Series(cells.iloc[-1].to_numpy())).set_axis(cells.columns).dropna()
-        label = last.head(1)[last.head(1).str.fullmatch(SUMMARY)]
-        labelled = any((as_text(cells[c]) == word).sum() == 1 for c, word in label.items())
-        if not (labelled or _ends_in_sum(cells[target])):
-            break
-        notes.append(f"left out row {cells.index[-1]}: a total or mean of the others")
-        cells = cells.iloc[:-1]
-    return cells
+    labelled = 0
+    while labelled < len(cells) - 2 and _is_summary_label(cells.iloc[-1 - labelled]):
+        labelled += 1
+    values, count = clean(cells[target]), max(labelled, 1)
+    if values.dtype != float:
+        text = values.astype("str")
+        values = spellings.read_numbers(text, "," if text.str.contains(r",\d\d?$").any() else ".")
+    last, others = values.iloc[-count:].dropna(), values.iloc[:-count].dropna()
+    if labelled:
+        summaries = np.isclose(last.to_numpy()[:, None], [others.sum(), others.mean()], rtol=0.01)
+        found = summaries.any(axis=1).all()
+    else:
+        large = np.count_nonzero(others) >= 10 and last.abs().max() > 2 * others.abs().max()
+        found = large and np.isclose(last, others.sum(), rtol=1e-4).all()
+    if found:
+        notes.append(f"left out row {cells.index[-count]} and below: totals of the others")
+    elif labelled:
+        notes.append(f"kept row {cells.index[-count]}: it is labelled as a total, but is not one")
+    return cells.iloc[:-count] if found else cells
 
 
-def _ends_in_sum(cells: pd.Series) -> bool:
-    text = as_text(cells)
-    mark: spellings.DecimalMark = "," if text.str.contains(r",\d\d?$").any() else "."
-    values = spellings.read_numbers(text, mark)
-    last, others = values.iloc[-1], values.iloc[:-1].dropna()
-    return bool(
-        np.count_nonzero(others) >= 10
-        and abs(last) > 2 * others.abs().max()
-        and np.isclose(last, others.sum(), rtol=1e-4)
-    )
+def _is_summary_label(row: pd.Series) -> bool:
+    return bool(as_text(pd.Series(row.to_numpy())).dropna().head(1).str.fullmatch(SUMMARY).any())
 
 
 def doubts(frame: pd.DataFrame, categorical: Collection[str]) -> Iterator[str]:

@@ -44,8 +44,6 @@ def read_numbers(text: pd.Series, mark: DecimalMark) -> pd.Series:
     point, group = (r"\.", "[,' ]") if mark == "." else (",", "[.' ]")
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}})"
     number = rf"(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?"
-    if text.dropna().str.fullmatch(rf"-?\d+(?:{point}\d+)?").all():  # most columns, and quick
-        return to_floats(text.str.replace(",", "."))
     digits = text.str.replace(f"^{QUANTITY}$", r"\1", regex=True)
     digits = digits.where(digits.str.fullmatch(number)).str.replace(group, "", regex=True)
     values = to_floats(digits.str.replace(",", "."))
