@@ -21,3 +21,11 @@ $(INSTALLED): requirements.txt pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
 	touch $@
+
+.PHONY: wheel-check slurm-check
+
+wheel-check: $(INSTALLED)
+	scripts/check-wheel
+
+slurm-check: $(INSTALLED)
+	scripts/check-slurm
