@@ -1,4 +1,6 @@
+import io
 import pickle
+import time
 
 import numpy as np
 import pandas as pd
@@ -6,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.ensemble import ExtraTreesRegressor, VotingRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
@@ -153,11 +155,11 @@ def test_one_seed_gives_one_answer_whatever_the_jobs_or_row_order():
     assert (model(machines).set_params(random_state=1).fit(X, Y).predict(NEW) != expected).any()
 
 
-@pytest.mark.parametrize(("shift", "scale"), [(1e9, 1), (0, 1e6), (0, 1e-6)])
-def test_the_default_follows_the_units_of_y(shift, scale):
+def test_the_default_follows_the_units_of_y():
     expected = ConsensusRegressor(random_state=0).fit(X, Y).predict(NEW)
-    moved = ConsensusRegressor(random_state=0).fit(X, shift + scale * Y).predict(NEW)
-    assert_allclose((moved - shift) / scale, expected, atol=1e-4)
+    for shift, scale in (1e9, 1), (0, 1e6), (0, 1e-6):
+        moved = ConsensusRegressor(random_state=0).fit(X, shift + scale * Y).predict(NEW)
+        assert_allclose((moved - shift) / scale, expected, atol=1e-4)
 
 
 def test_a_constant_response_and_a_handful_of_rows():
@@ -213,3 +215,20 @@ def test_columns_are_matched_by_name(capfd):
     with pytest.raises(ValueError, match="same order"):
         fitted.predict(table[table.columns[::-1]])
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    "wrapper", [GridSearchCV(Ridge(), {"alpha": [1]}), VotingRegressor([("only", Ridge())])]
+)
+def test_weights_pass_through_searches_and_ensembles(wrapper):
+    weights = np.random.default_rng(0).uniform(size=len(Y))
+    fitted = model([Ridge(), wrapper]).fit(X, Y, sample_weight=weights)
+    assert_allclose(*fitted.predict_machines(NEW).to_numpy().T)
+
+
+def test_a_terminal_shows_progress(monkeypatch):
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr("sys.stderr", terminal)
+    model([Scripted(lambda rows: time.sleep(0.25) or rows[:, 0])]).fit(X, Y)
+    assert "Fitting machines" in terminal.getvalue()

@@ -84,3 +84,8 @@ def test_numbers_stored_as_text_are_reported():
 def test_a_bad_value_names_its_column(new, message):
     with pytest.raises(ValueError, match=f"column 'x'.*{message}"):
         encode([1, 2], new)
+
+
+def test_a_column_that_was_empty_in_training_is_ignored():
+    encoder = make_encoder().fit(pd.DataFrame({"note": [None, None], "x": [1, 2]}))
+    assert_array_equal(encoder.transform(pd.DataFrame({"note": ["late"], "x": [3]})), [[3]])

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import (
     GroupKFold,
     KFold,
@@ -14,6 +15,8 @@ from sklearn.model_selection import (
     ShuffleSplit,
     TimeSeriesSplit,
 )
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from kcagg import ConsensusRegressor, KernelAggregator
 from kcagg.core.folds import make_splits
@@ -121,3 +124,17 @@ def test_the_encoder_sees_only_the_training_fold():
     values = np.where(ROWS == 100, np.nan, ROWS)
     model = fit("ridge", values, ROWS, cv=TimeSeriesSplit(2))
     assert model.held_out_predictions_["ridge"][100] == pytest.approx(np.median(ROWS[:80]), abs=0.1)
+
+
+def test_a_grid_seen_many_times_is_learnt():
+    grid = np.random.default_rng(0).integers(5, size=(2000, 2))
+    model = fit("rf", grid, grid[:, 0] == grid[:, 1], aggregator=None)
+    assert_allclose(model.predict([[0, 0], [1, 0], [2, 2]]), [1, 0, 1], atol=0.05)
+
+
+def test_groups_reach_an_aggregator_that_does_not_take_them():
+    stack = make_pipeline(StandardScaler(), RidgeCV())
+    model = fit("tree", ROWS, groups=GROUPS, aggregator=stack)
+    groups = GROUPS[model.aggregation_rows_]
+    overlaps = [set(groups[train]) & set(groups[test]) for train, test in model.aggregator_[-1].cv]
+    assert overlaps == [set()] * 5

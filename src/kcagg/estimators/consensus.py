@@ -17,7 +17,7 @@ from kcagg.core.consensus import Explanation
 from kcagg.estimators.base import check_groups, check_target, check_weights, seed_from
 from kcagg.estimators.hybrid import HybridAggregator
 from kcagg.estimators.kernel import KernelAggregator
-from kcagg.estimators.protocol import plan_protocol
+from kcagg.estimators.protocol import plan_protocol, set_folds
 from kcagg.machines import paper_machines
 from kcagg.machines.columns import typed_table
 from kcagg.machines.crossfit import cross_fit
@@ -151,18 +151,10 @@ class ConsensusRegressor(RegressorMixin, BaseEstimator):
         self.held_out_predictions_ = self._name(self._machines.predictions, rows)
         self.machine_errors_ = _rmse(self.held_out_predictions_, y[rows], weights)
 
-        extras = {}
-        self._encoder = TableEncoder(self.scale_inputs) if _uses_inputs(aggregator) else None
-        if self._encoder:
-            extras["inputs"] = self._encoder.fit_transform(table.take(rows))
         # Copies are merged by now, so rows whose predictions coincide are still separate units.
         units = np.arange(len(rows)) if groups is None else groups[rows]
-        if has_fit_parameter(aggregator, "groups"):
-            extras["groups"] = units
-        _set_folds(aggregator, plan.aggregator_cv, len(np.unique(units)))
-        self.aggregator_ = fit_regressor(
-            "aggregator", aggregator, self.held_out_predictions_, y[rows], weights, **extras
-        )
+        set_folds(aggregator, plan.aggregator_cv, units)
+        self._fit_aggregator(aggregator, table.take(rows), y[rows], weights, units)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -203,6 +195,22 @@ class ConsensusRegressor(RegressorMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
+    def _fit_aggregator(
+        self,
+        aggregator: Any,
+        table: pd.DataFrame,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        groups: np.ndarray,
+    ) -> None:
+        extras = {"groups": groups} if has_fit_parameter(aggregator, "groups") else {}
+        self._encoder = TableEncoder(self.scale_inputs) if _uses_inputs(aggregator) else None
+        if self._encoder:
+            extras["inputs"] = self._encoder.fit_transform(table)
+        self.aggregator_ = fit_regressor(
+            "aggregator", aggregator, self.held_out_predictions_, y, weights, **extras
+        )
+
     def _ask(self, method: str, X: Any, **options: Any) -> Any:
         predictions = self.predict_machines(X)
         return getattr(self.aggregator_, method)(predictions, **options, **self._inputs(X))
@@ -231,16 +239,6 @@ def _as_table(X: Any) -> pd.DataFrame | np.ndarray:
 
 def _uses_inputs(aggregator: Any) -> bool:
     return has_fit_parameter(aggregator, "inputs") and getattr(aggregator, "input_weight", 1) != 0
-
-
-def _set_folds(aggregator: Any, cv: Any, units: int) -> None:
-    """Hand `cv` on, or else keep the aggregator's fold count within the rows or groups it has."""
-    if not hasattr(aggregator, "cv"):
-        return
-    if cv is None and isinstance(aggregator.cv, Integral):
-        cv = min(int(aggregator.cv), max(units, 2))
-    if cv is not None:
-        aggregator.set_params(cv=cv)
 
 
 def _rmse(predictions: pd.DataFrame, y: np.ndarray, weights: np.ndarray | None) -> pd.Series:

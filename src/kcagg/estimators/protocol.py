@@ -11,18 +11,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, PredefinedSplit
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from kcagg.core.checks import is_count, require
 from kcagg.core.folds import Split
 from kcagg.machines.division import divide_rows
 
 _FOLDS = 5
-_FEW_SETTINGS = 10
+_FEW_LEVELS = 31
 
 
 @dataclass
 class Protocol:
-    """A plan over the distinct rows; `splits` and `aggregator_cv` count among them."""
+    """A plan over the distinct rows; `splits` count among them."""
 
     rows: np.ndarray  # the user's position of each distinct row
     weights: np.ndarray | None  # with its copies'
@@ -79,6 +81,22 @@ def plan_protocol(
     return Protocol(rows, weights, places, splits, cv)
 
 
+def set_folds(aggregator: Any, cv: Any, units: np.ndarray) -> None:
+    """Make the aggregator, if it cross-validates, follow `cv` and keep each of `units` whole."""
+    final = aggregator[-1] if isinstance(aggregator, Pipeline) else aggregator
+    if "cv" not in final.get_params():
+        return
+    count = len(np.unique(units))
+    if cv is None and isinstance(final.cv, Integral):
+        cv = min(int(final.cv), max(count, 2))
+    blind = count < len(units) and not has_fit_parameter(aggregator, "groups")
+    if blind and not isinstance(cv, list):
+        folds = count if cv == "loo" else _fold_count(cv, count, "groups")
+        cv = list(GroupKFold(folds).split(units, groups=units))
+    if cv is not None:
+        final.set_params(cv=cv)
+
+
 def _given_splits(
     cv: Any, table: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None
 ) -> list[Split] | None:
@@ -131,7 +149,7 @@ def _merge_copies(
     ranks = np.column_stack([pd.factorize(c, sort=True)[0][kept] for _, c in table.items()])
     cells = np.unique(ranks, axis=0, return_inverse=True)[1]
     labels = np.unique(np.c_[cells, y[kept]], axis=0, return_inverse=True)[1]
-    if _is_discrete(cells, labels):
+    if _is_discrete(ranks, cells, labels):
         labels = np.arange(len(kept))
     first = np.unique(labels, return_index=True)[1]
     order = np.argsort(first)
@@ -143,14 +161,17 @@ def _merge_copies(
     return kept[first[order]], None if (totals == totals[0]).all() else totals, places
 
 
-def _is_discrete(cells: np.ndarray, labels: np.ndarray) -> bool:
+def _is_discrete(ranks: np.ndarray, cells: np.ndarray, labels: np.ndarray) -> bool:
     """Tell whether equal rows are separate observations of a few settings, rather than copies.
 
-    Holding all of them out at once would hide a setting, or one of its outcomes, from the machines.
+    That is so if most settings have several outcomes, or if the rows cover a small grid many
+    times over. Holding out all equal rows at once would then hide what new rows will repeat.
     """
     outcomes = np.bincount(cells[np.unique(labels, return_index=True)[1]])
-    few = len(outcomes) <= _FEW_SETTINGS and len(cells) > 4 * len(outcomes)
-    return few or np.mean(outcomes[cells] > 1) > 0.5
+    levels = np.ptp(ranks, axis=0) + 1
+    fills_grid = levels.max() <= _FEW_LEVELS and np.log2(levels).sum() <= np.log2(len(outcomes)) + 1
+    small = fills_grid or len(outcomes) <= 2 * _FOLDS
+    return (small and len(cells) > 4 * len(outcomes)) or np.mean(outcomes[cells] > 1) > 0.5
 
 
 def _restrict(splits: list[Split], rows: np.ndarray) -> list[Split]:

@@ -17,7 +17,11 @@ _FEW_LEVELS = 20  # up to which digits written as text are taken for codes
 def typed_table(X: Any) -> pd.DataFrame:
     """Return the table with each column as floats, dates or categories."""
     table = pd.DataFrame(X)
-    return convert_table(table, [_kind_of(column) for _, column in table.items()])
+    kinds = [
+        "number" if dtype.kind in "biuf" else _kind_of(table.iloc[:, position])
+        for position, dtype in enumerate(table.dtypes)
+    ]
+    return convert_table(table, kinds)
 
 
 def kinds_of(table: pd.DataFrame) -> list[str]:
@@ -28,6 +32,10 @@ def kinds_of(table: pd.DataFrame) -> list[str]:
 def convert_table(X: Any, kinds: list[str]) -> pd.DataFrame:
     """Return the table with each column converted to the given kind."""
     table = pd.DataFrame(X).reset_index(drop=True)
+    if set(kinds) == {"number"} and all(dtype.kind in "biuf" for dtype in table.dtypes):
+        numbers = table.to_numpy(dtype=float, na_value=np.nan)  # all at once, for wide tables
+        if not np.isinf(numbers).any():
+            return pd.DataFrame(numbers, columns=table.columns)
     columns = []
     for (name, column), kind in zip(table.items(), kinds, strict=True):
         try:

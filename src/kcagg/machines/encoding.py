@@ -28,6 +28,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     - A category becomes one indicator per level, a gap being a level and an unseen level none.
       Past 32 levels the rarest share one indicator and, if `fit` is given `y`, a further column
       holds each level's shrunken mean response.
+    - A column that is empty in training is left out.
 
     `scale` is None, "minmax" or "standard". Columns are matched by position.
 
@@ -51,11 +52,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         if self.scale is not None and self.scale not in _SCALERS:
             raise ValueError(f"scale must be None, 'minmax' or 'standard'; got {self.scale!r}")
         table = typed_table(X)
+        self.n_features_in_ = table.shape[1]
+        filled = table.notna().any().to_numpy()
+        self.columns_ = np.flatnonzero(filled if filled.any() else ~filled)
+        table = table.take(self.columns_, axis=1)
         self.kinds_ = kinds_of(table)
-        flat = _flatten(table)
-        text = [name for name, dtype in flat.dtypes.items() if dtype.kind != "f"]
-        numbers = [name for name in flat if name not in text]
-        crowded = [name for name in text if y is not None and flat[name].nunique() > _MOST_LEVELS]
+        flat = _flatten(table, self.kinds_)
+        is_text = (flat.dtypes != "float64").to_numpy()
+        text, numbers = np.flatnonzero(is_text), np.flatnonzero(~is_text)
+        crowded = [j for j in text if y is not None and flat[j].nunique() > _MOST_LEVELS]
         imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
         indicators = OneHotEncoder(
             handle_unknown="ignore", max_categories=_MOST_LEVELS, sparse_output=False
@@ -75,14 +80,20 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """Encode new rows."""
         check_is_fitted(self)
-        flat = _flatten(convert_table(X, self.kinds_))
+        table = pd.DataFrame(X)
+        if table.shape[1] != self.n_features_in_:
+            raise ValueError(f"X has {table.shape[1]} columns; fit had {self.n_features_in_}.")
+        table = convert_table(table.take(self.columns_, axis=1), self.kinds_)
+        flat = _flatten(table, self.kinds_)
         return np.ascontiguousarray(self.steps_.transform(flat), dtype=float)
 
 
-def _flatten(table: pd.DataFrame) -> pd.DataFrame:
+def _flatten(table: pd.DataFrame, kinds: list[str]) -> pd.DataFrame:
     """Return a typed table as floats and strings, with each date spread over four numbers."""
+    if set(kinds) == {"number"}:
+        return pd.DataFrame(table.to_numpy())
     columns = []
-    for (_, column), kind in zip(table.items(), kinds_of(table), strict=True):
+    for (_, column), kind in zip(table.items(), kinds, strict=True):
         if kind == "date":
             years = (column - _EPOCH) / pd.Timedelta(days=365.25)
             parts = (years, column.dt.day_of_year, column.dt.day_of_week, column.dt.hour)
@@ -91,4 +102,4 @@ def _flatten(table: pd.DataFrame) -> pd.DataFrame:
             columns.append(column.astype(object).fillna(""))
         else:
             columns.append(column)
-    return pd.DataFrame({f"x{position}": column for position, column in enumerate(columns)})
+    return pd.DataFrame(dict(enumerate(columns)))

@@ -97,10 +97,10 @@ class Lasso(Family):
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
         if self.penalties is None:
-            self.penalties_ = self._best_penalty(X, y, weights) * self.y_scale_
+            penalties = np.array([self._best_penalty(X, y, weights)])
         else:
-            self.penalties_ = np.asarray(self.penalties)
-        penalties = np.atleast_1d(self.penalties_ / self.y_scale_)
+            penalties = np.atleast_1d(self.penalties) / self.y_scale_
+        self.penalties_ = penalties * self.y_scale_
         self.slopes_, self.intercepts_ = fit_paths(X, y, weights, self.mix, penalties)
 
     def _predict(self, X: np.ndarray) -> np.ndarray:

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
@@ -85,4 +87,9 @@ def _weight_argument(machine: Any) -> str | None:
         return (key := _weight_argument(final)) and f"{step}__{key}"
     if isinstance(machine, TransformedTargetRegressor) and machine.regressor is not None:
         return _weight_argument(machine.regressor)
+    if isinstance(machine, GridSearchCV | RandomizedSearchCV):
+        return _weight_argument(machine.estimator)
+    if isinstance(machine, VotingRegressor | StackingRegressor):
+        parts = (_weight_argument(part) for _, part in machine.estimators if part != "drop")
+        return "sample_weight" if set(parts) == {"sample_weight"} else None
     return "sample_weight" if has_fit_parameter(machine, "sample_weight") else None
