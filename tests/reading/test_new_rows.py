@@ -54,9 +54,15 @@ def test_categories_take_their_training_spelling_or_are_reported(read):
     assert "'Z', unseen in training" in new.notes[0]
 
 
-@pytest.mark.parametrize("new", ["5,a\n", "9,5,a\n", ",5,a\n", "x,kind\n5,a\n"])
-def test_without_a_header_columns_match_by_position(read, new):
-    assert read(new, "1,2,a\n3,4,b\n", 1).features.values.tolist() == [[5, "a"]]
+@pytest.mark.parametrize("new", ["5,a\n", "9,5,a\n", ",5,a\n", "9,5,a,\n", "x,kind\n5,a\n"])
+@pytest.mark.parametrize("train", ["1,2,a\n3,4,b\n", "1,2,a,\n3,4,b,\n"])
+def test_without_a_header_columns_match_by_position(read, train, new):
+    assert read(new, train, 1).features.values.tolist() == [[5, "a"]]
+
+
+def test_without_a_header_a_doubtful_position_is_refused(read):
+    with pytest.raises(DataError, match="may or may not hold the target"):
+        read("5,6,\n", "1,2,3\n4,5,6\n", 1)
 
 
 @pytest.mark.parametrize("values", ["1,5\n2,5\n", "1.5\n2.5\n"])

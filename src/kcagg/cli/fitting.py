@@ -25,10 +25,14 @@ class Trial(NamedTuple):
     covered: np.ndarray
 
 
-def count_machines(data: Dataset) -> int:
+def peak_bytes(data: Dataset, new_rows: int) -> int:
+    """Roughly the peak memory: libraries, fitted models and copies of the matrices."""
+    rows, features = data.features.shape
     if data.schema.predictions:
-        return data.features.shape[1]
-    return sum(len(family.machine_names()) for family in default_machines())
+        return 500 * 10**6 + 8 * (rows + new_rows) * 5 * features
+    machines = sum(len(family.machine_names()) for family in default_machines())
+    models = 50_000 * min(rows, 20_000)  # past that, the trees' leaves grow and not their number
+    return 400 * 10**6 + models + 8 * (rows + new_rows) * (6 * features + 3 * machines)
 
 
 def fit(data: Dataset, rows: np.ndarray, seed: int) -> ConsensusRegressor | HybridAggregator:

@@ -9,7 +9,7 @@ import pandas as pd
 from kcagg.cli.output import FORMATS, check_fits, write_rows
 from kcagg.reading import DataError, Dataset
 from kcagg.reading.errors import blaming, quote
-from kcagg.reading.limits import check_memory, fit_bytes
+from kcagg.reading.limits import check_memory
 from kcagg.reading.names import name_key
 from kcagg.reading.new_rows import NewRows
 
@@ -49,7 +49,7 @@ def predict_rows(
     rows, features = data.features.shape
     with blaming(data.path):
         _check_enough(data)
-        needed = fit_bytes(rows + len(new.written), features, fitting.count_machines(data))
+        needed = fitting.peak_bytes(data, len(new.written))
         check_memory(needed, f"fitting {rows:,} rows of {features:,} columns")
 
     splits = fitting.held_out_splits(data, seed)

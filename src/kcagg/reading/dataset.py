@@ -1,7 +1,7 @@
 """A table to learn from: its features, its target, and the columns that govern splits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from kcagg.reading.cells import as_text, clean
 from kcagg.reading.columns import Conventions, Kind, guess_kind, read_columns
 from kcagg.reading.errors import DataError, blaming, listing, quote
 from kcagg.reading.formats import read_grid
-from kcagg.reading.layout import Table, find_table
+from kcagg.reading.layout import Table, filled_width, find_table
 from kcagg.reading.names import find_column, match_name, tidy
 
 
@@ -115,6 +115,8 @@ def _open(path: Path, sheet: str | None, target: str | int, missing: list[str]) 
     table = find_table(grid, [] if is_position else [name], missing)
     if table.header is None and not name.isdecimal() and not match_name(name, list(table.cells)):
         raise DataError(f"has no header with {quote(name)}; give the target's position, from 1")
+    if table.header is None:
+        return replace(table, cells=table.cells.iloc[:, : filled_width(table.cells)])
     return table
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -45,10 +46,16 @@ def read_delimited(path: Path, expected: Sequence[str]) -> Grid:
         if any(count_names([top[:1]], expected)) and not any(count_names(below, expected)):
             separator = "\t"  # the first line is one name, so there is one column, as in 1,5
         if separator == " ":
-            return _split((line.strip().replace("\t", " ") + "\n" for line in lines()), " ")
-        return _split_regular(data, encoding, separator) or _split(lines(), separator)
+            grid = _split((line.strip().replace("\t", " ") + "\n" for line in lines()), " ")
+        else:
+            grid = _split_regular(data, encoding, separator) or _split(lines(), separator)
     except UnicodeError:
         raise DataError(NOT_TEXT) from None
+    if encoding.endswith("1252") and not data.isascii():
+        return replace(
+            grid, note="read as Windows-1252; if its letters look wrong, save it as UTF-8"
+        )
+    return grid
 
 
 def _sniff(lines: list[str]) -> str:

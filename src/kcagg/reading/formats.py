@@ -46,12 +46,13 @@ def _read_workbook(path: Path, sheet: str | None, expected: Sequence[str]) -> Gr
             sheet = _choose_sheet(book, sheet, expected)
             page = book.get_sheet_by_name(sheet, load_merged_cells=False)
             rows = page.to_python()
+            note = f"read the sheet {quote(sheet)}" if len(book.sheet_names) > 1 else None
     except CalamineError as error:
         raise DataError(f"is not a readable workbook ({error})") from None
     first = (page.start or (0, 0))[0] + 1
     # A workbook stores 12 as 12.0; as a name, a code or a category it must stay "12".
     rows = [[int(c) if isinstance(c, float) and c.is_integer() else c for c in r] for r in rows]
-    return Grid(pd.DataFrame(rows, range(first, first + len(rows)), dtype=object), sheet=sheet)
+    return Grid(pd.DataFrame(rows, range(first, first + len(rows)), dtype=object), note=note)
 
 
 def _choose_sheet(book: CalamineWorkbook, sheet: str | None, expected: Sequence[str]) -> str:

@@ -15,4 +15,4 @@ class Grid:
     names: list[str] | None = None  # where the format stores them apart from the cells
     separator: str | None = None  # text files only
     lengths: pd.Series | None = None  # text files only: how many fields each row has
-    sheet: str | None = None
+    note: str | None = None  # a choice that the user may want to check

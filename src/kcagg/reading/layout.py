@@ -30,7 +30,7 @@ class Table:
 
 def find_table(grid: Grid, expected: Sequence[str], missing: Sequence[str]) -> Table:
     """The table in a grid. A row with some of the `expected` names is taken as its header."""
-    cells, notes = grid.cells, [] if grid.sheet is None else [f"read the sheet {quote(grid.sheet)}"]
+    cells, notes = grid.cells, [grid.note] if grid.note else []
     if grid.names is not None:
         return Table(*_named(cells, grid.names), None, notes)
     cells = cells.drop(index=_blank_rows(cells))
@@ -55,6 +55,14 @@ def find_table(grid: Grid, expected: Sequence[str], missing: Sequence[str]) -> T
     if header is None:
         notes.append("found no header, so its columns are named by position")
     return Table(*_named(cells, header), grid.separator, notes)
+
+
+def filled_width(cells: pd.DataFrame) -> int:
+    """How many columns there are, up to the last that is not empty."""
+    width = cells.shape[1]
+    while width > 1 and _is_blank(cells.iloc[:, width - 1]).all():
+        width -= 1
+    return width
 
 
 def _is_blank(cells: pd.Series) -> pd.Series:

@@ -39,11 +39,3 @@ def check_memory(needed: float, job: str) -> None:
             f"{job} needs about {needed / 1e9:,.1f} GB of memory, and this machine has "
             f"{limit / 1e9:,.1f} GB; use fewer rows or columns, or a larger machine"
         )
-
-
-def fit_bytes(rows: int, features: int, machines: int) -> int:
-    """About the peak memory of fitting machines and aggregating them.
-
-    That is the libraries themselves, and a few float64 copies of the inputs and the predictions.
-    """
-    return 400 * 10**6 + 8 * rows * (6 * features + 3 * machines)

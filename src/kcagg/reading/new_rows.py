@@ -11,7 +11,7 @@ from kcagg.reading.columns import kind_of, read_columns
 from kcagg.reading.dataset import Dataset, require_predictions
 from kcagg.reading.errors import DataError, blaming, listing, quote
 from kcagg.reading.formats import read_grid
-from kcagg.reading.layout import Table, find_table
+from kcagg.reading.layout import Table, filled_width, find_table
 from kcagg.reading.names import match_name
 
 
@@ -72,12 +72,17 @@ def _by_name(table: Table, like: Dataset) -> dict[str, str]:
 
 
 def _by_position(table: Table, like: Dataset) -> dict[str, str]:
-    names = like.schema.names
-    without_target = [name for name in names if name != like.schema.target]
-    if table.cells.shape[1] not in (len(names), len(without_target)):
+    names, target = like.schema.names, like.schema.target
+    others = [name for name in names if name != target]
+    count, filled = table.cells.shape[1], filled_width(table.cells)
+    if filled == len(others) < count and target != names[-1]:
         raise DataError(
-            f"has {table.cells.shape[1]} columns; the training file has no header, so this one "
-            f"needs the same {len(names)}, or {len(without_target)} without the target"
+            "has no header and ends in an empty column, so it may or may not hold the target; "
+            "write NA for missing values, or remove the separator that ends each row"
         )
-    order = names if table.cells.shape[1] == len(names) else without_target
-    return dict(zip(order, table.cells, strict=True))
+    if count < len(others) or filled > len(names):
+        raise DataError(
+            f"has {count} columns; the training file has no header, so this one needs the same "
+            f"{len(names)}, or {len(others)} without the target"
+        )
+    return dict(zip(others if count == len(others) else names, table.cells, strict=False))

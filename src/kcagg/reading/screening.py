@@ -76,5 +76,5 @@ def doubts(frame: pd.DataFrame, categorical: Collection[str]) -> Iterator[str]:
             yield f"{value} recurs in {listing(names, 3)}; if it marks a gap, list it as missing"
     for name in frame.select_dtypes("str").columns.difference(list(categorical), sort=False):
         distinct = frame[name].dropna().drop_duplicates()
-        if distinct.str.fullmatch(rf"{spellings.QUANTITY}|[\d\W]*\d[\d\W]*").any():
+        if distinct.str.fullmatch(rf"{spellings.QUANTITY}|\d.*|\W*\d[\d\W]*").any():
             yield f"column {quote(name)} is read as categories, such as {listing(distinct[:3])}"
