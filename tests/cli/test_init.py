@@ -41,7 +41,7 @@ def test_it_writes_nothing_if_it_would_overwrite(tmp_path, name):
         ('{"url": "file:///k.whl"}', "kcagg[study] @ file:///k.whl"),
         (
             '{"url": "file:///k", "vcs_info": {"vcs": "git", "commit_id": "abc"}}',
-            "kcagg[study] @ git+file:///k@abc",
+            "kcagg[study] @ git+file://localhost/k@abc",
         ),
     ],
 )

@@ -73,5 +73,6 @@ def _requirement() -> str:
     installed = distribution("kcagg")
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
     if vcs := origin.get("vcs_info"):
-        return f"kcagg[study] @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+        url = origin["url"].replace("file:///", "file://localhost/")  # older pips need a host
+        return f"kcagg[study] @ {vcs['vcs']}+{url}@{vcs['commit_id']}"
     return f"kcagg[study] @ {origin['url']}" if origin else f"kcagg[study]=={installed.version}"
