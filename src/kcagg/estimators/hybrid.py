@@ -37,6 +37,8 @@ class HybridAggregator(BaseAggregator):
         The factors, from 0 to 1, of the linear and of the local correction.
     cv_error_ : float
         The mean squared error over the validation rows.
+    hybrid_ : Hybrid
+        The fitted stages, and their held-out `residuals`.
 
     Examples
     --------
@@ -60,25 +62,25 @@ class HybridAggregator(BaseAggregator):
         With numeric `inputs`, the local correction also looks at those, and predicting needs them.
         """
         for name in ("cv_error_", "_calibration"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         training = self._check_training(X, y, sample_weight, groups, inputs)
-        self._hybrid = fit_hybrid(*training, cv=self.cv, seed=seed_from(self.random_state))
+        self.hybrid_ = fit_hybrid(*training, cv=self.cv, seed=seed_from(self.random_state))
         self.blend_ = np.zeros(self.n_features_in_)
-        self.blend_[self._hybrid.units.columns] = self._hybrid.shares
-        self.trust_ = self._hybrid.trust[1:]
-        self.cv_error_ = self._hybrid.cv_error
+        self.blend_[self.hybrid_.units.columns] = self.hybrid_.shares
+        self.trust_ = self.hybrid_.trust[1:]
+        self.cv_error_ = self.hybrid_.cv_error
         return self
 
     def predict(self, X: Any, inputs: Any = None) -> np.ndarray:
         queries = self._check_queries(X, inputs)
-        return np.concatenate([self._hybrid.predict(view) for view in self._hybrid.views(*queries)])
+        return np.concatenate([self.hybrid_.predict(view) for view in self.hybrid_.views(*queries)])
 
     def predict_interval(self, X: Any, coverage: float = 0.9, inputs: Any = None) -> np.ndarray:
         """Lower and upper bounds, of shape (rows, 2). See `kcagg.core.intervals`."""
         queries, bounds = self._check_queries(X, inputs), []
-        for view in self._hybrid.views(*queries):
+        for view in self.hybrid_.views(*queries):
             half_width = self._calibration.half_width(view.points, coverage)
-            bounds.append(self._hybrid.predict(view)[:, None] + np.outer(half_width, [-1, 1]))
+            bounds.append(self.hybrid_.predict(view)[:, None] + np.outer(half_width, [-1, 1]))
         return np.vstack(bounds)
 
     def explain(self, X: Any, top: int = 5, inputs: Any = None) -> Explanation:
@@ -89,9 +91,9 @@ class HybridAggregator(BaseAggregator):
         """
         require(is_count(top), "top", top, "a positive integer")
         predictions, inputs = self._check_queries(X, inputs)
-        return self._hybrid.explain(predictions, top, inputs)
+        return self.hybrid_.explain(predictions, top, inputs)
 
     @cached_property
     def _calibration(self) -> Calibration:
-        hybrid, rows = self._hybrid, self._hybrid.validated
+        hybrid, rows = self.hybrid_, self.hybrid_.validated
         return calibrate(hybrid.training.points[rows], hybrid.residuals, hybrid.weights[rows])

@@ -11,7 +11,8 @@ from kcagg.hybrid.blend import Blend, fit_blend
 from kcagg.process.warping import Warping, shorten_tails
 
 _COMPONENTS = 200  # for the linear correction
-_LEADING = 12  # of which the local correction takes the first
+_LEADING = 24  # of which the local correction takes the first
+_WHITENING = 0.5  # between letting the first component decide and trusting the last as much
 _REACH = 1.5  # times the training rows' extreme, where components are clipped
 _LEAST_ERROR = 1e-4  # of y's deviation: a perfect machine must not turn rounding into a signal
 
@@ -58,9 +59,9 @@ class Disagreement:
         axes = axes[1:] + np.outer(blend.shares, axes[0] - axes[1:].sum(axis=0))
         limits = _REACH * np.abs(centred @ axes).max(axis=0)
 
-        # Half whitening: between letting the first component decide and trusting the last as much.
         leading = deviations[:_LEADING]
-        gains = np.r_[1.0, (leading * leading.sum() / max(1, len(leading))) ** -0.5]
+        spreads = leading ** (1 - _WHITENING)
+        gains = np.r_[1.0, spreads / leading * np.sqrt(len(spreads)) / np.linalg.norm(spreads)]
         warping = None if inputs is None else Warping.fit(inputs)
         return cls(blend, axes, centre, limits, gains, warping)
 

@@ -19,6 +19,7 @@ from kcagg.hybrid.rows import select_rows
 from kcagg.hybrid.stages import Stages, fit_stages
 
 _MOST_AVERAGED_FOLDS = 10
+_CAUTION = 1.0  # the t² below which a correction is dropped
 _CHUNK = 2**21  # entries handled at a time
 
 
@@ -134,10 +135,18 @@ def fit_hybrid(
 
 
 def _trust(held_out: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each correction's least-squares factor on what the stages before it leave, within [0, 1]."""
+    """A factor in [0, 1] for each correction, from what the stages before it leave.
+
+    It is the least-squares factor times 1 − 1 / t², as in James and Stein's estimator: a
+    correction whose gain is within one standard error of none is dropped.
+    """
     trust, residuals = [1.0], y - held_out[:, 0]
+    weights = weights / weights.mean()
     for correction in held_out.T[1:]:
-        size = np.average(correction**2, weights=weights) + 1e-20
-        trust.append(np.clip(np.average(correction * residuals, weights=weights) / size, 0, 1))
+        weighted = weights * correction
+        size = weighted @ correction + 1e-20
+        factor = weighted @ residuals / size
+        variance = _CAUTION * np.sum((weighted * (residuals - factor * correction)) ** 2) / size**2
+        trust.append(np.clip(factor - variance / factor, 0, 1) if factor > 0 else 0.0)
         residuals = residuals - trust[-1] * correction
     return np.array(trust)

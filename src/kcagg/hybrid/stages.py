@@ -9,7 +9,7 @@ import numpy as np
 
 from kcagg.hybrid.blend import Blend, fit_blend
 from kcagg.hybrid.disagreement import View
-from kcagg.process.covariance import ROUGH, SMOOTH
+from kcagg.process.covariance import MEDIUM
 from kcagg.process.learning import learn_covariance
 from kcagg.process.regression import Posterior, fit_posterior
 
@@ -56,7 +56,7 @@ def fit_stages(view: View, y: np.ndarray, weights: np.ndarray, rng: np.random.Ge
     standard = residuals / max(np.sqrt(weights @ residuals**2 / len(y)), 1e-6)
     steps = min(_STEPS, 10 + len(y) // 8)
     covariance = learn_covariance(
-        view.points, standard, weights, (SMOOTH, ROUGH), rng, steps=steps, batch=_BATCH
+        view.points, standard, weights, (MEDIUM,), rng, steps=steps, batch=_BATCH
     )
     local = fit_posterior(covariance, view.points, residuals, weights, _CENTRES, rng)
     return Stages(blend, inverse, slopes, local)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kcagg.machines.family import Family
-from kcagg.process.warping import Warping
 from kcagg.process.covariance import MEDIUM, ROUGH, SMOOTH
 from kcagg.process.learning import learn_covariance
 from kcagg.process.regression import fit_posterior
+from kcagg.process.warping import Warping
 
 _ROWS_PER_DIRECTION = 4  # fewer rows than this for each entry of the mixing would overfit it
 

@@ -1,1 +1,1 @@
-"""Gaussian-process regression with learned length scales, for the default machines and the hybrid."""
+"""Gaussian-process regression with learned length scales, for machines and for the hybrid."""
