@@ -63,7 +63,11 @@ class Project:
         """Make the tiny table, or the given targets, and count the jobs of each rule."""
         run = self.call(*arguments or ["results/tiny.csv"], **overlay)
         assert run.returncode == 0, run.stdout
-        return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", run.stdout))
+        return self.count_jobs(run.stdout)
+
+    @staticmethod
+    def count_jobs(output):
+        return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", output))
 
     def planned(self, **overlay):
         """Count the jobs of each rule that the tiny table would take, without running them."""

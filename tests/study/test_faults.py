@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import subprocess
+from collections import Counter
 
 import pytest
 
@@ -26,21 +27,18 @@ class Meddling(Ridge):
 
 
 def test_a_killed_run_resumes_and_redoes_only_unfinished_work(original, empty):
-    finished = {}
+    done = Counter()
     for last_rule in ("split_dataset", "fit_rf", "aggregate_predictions"):
         command = empty.command("results/tiny.csv", "--cores", "2")
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as run:
             for line in run.stderr:
-                if line.startswith("Finished jobid") and last_rule in line:
+                done += empty.count_jobs(line)
+                if empty.count_jobs(line)[last_rule]:
                     os.killpg(run.pid, signal.SIGKILL)
-                    break
         assert run.returncode == -signal.SIGKILL
-        # Of the two jobs that were running, one may have written its file without being recorded.
-        assert len(finished.items() - empty.cached().items()) <= 1
-        finished = empty.cached()
         empty.run("--unlock")
-    empty.run()
-    assert len(finished.items() - empty.cached().items()) <= 1
+    done += empty.run()
+    assert max(done.values()) == 2  # each rule has one job for each of the two datasets
     assert empty.table() == original.table()
     assert not list(empty.results.rglob("*.partial"))
 

@@ -120,3 +120,4 @@ def test_a_users_tables_families_and_names_reach_every_output(empty):
     report = (empty.folder / "report.html").read_text()
     assert "my table_rmse.png" in report
     assert "the best and the worst machine" in report
+    assert "$5% <b>" not in report

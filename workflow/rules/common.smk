@@ -8,7 +8,7 @@ from kcagg.reading.limits import memory_limit
 from kcagg.study.blocks import BLOCK, SIZES, parse_block, parse_sizes
 from kcagg.study.config import ConfigError
 from kcagg.study.edits import mark_planned
-from kcagg.study.markup import slug
+from kcagg.study.markup import ReportSafe, slug
 from kcagg.study.plan import Study
 
 sys.path.append(str(Path.cwd()))  # the config may name a user's own module
@@ -99,8 +99,8 @@ def by_family(wildcards, input):
 
 
 def literally(value):
-    """Pass a parameter as it is: Snakemake would fill in the braces of a bare one."""
-    return lambda wildcards: value
+    """Pass a parameter that holds users' names. Snakemake would fill in a bare one's braces."""
+    return lambda wildcards: ReportSafe(value) if isinstance(value, dict) else value
 
 
 def reported(path, caption, category, table, content):

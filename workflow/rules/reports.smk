@@ -23,7 +23,7 @@ for table, datasets in study.tables.items():
             stamp=study.publish("write_table", tables, scores, paper),
         output:
             csv=reported(csv, "table_csv", "Tables", table, "tidy, with the paper's values"),
-            html=reported(html, "table", "Tables", table, "as in the paper"),
+            html=reported(html, "table", "Tables", table, "wide layout"),
             md=md,
             tex=tex,
         params:

@@ -33,12 +33,12 @@ properties:
   results:
     description: Folder of the tables, figures and logs.
     type: string
-    pattern: ^[^{}]+$
+    pattern: ^[^{}<>]+$
     default: results
   cache:
     description: Folder of the splits, predictions and scores. Configs with different `results` share it.
     type: string
-    pattern: ^[^{}]+$
+    pattern: ^[^{}<>]+$
     default: results/cache
 
   tables:

@@ -1,5 +1,6 @@
 """A job's log."""
 
+import gc
 import sys
 import traceback
 from collections.abc import Iterator
@@ -29,3 +30,4 @@ def logged(path: str) -> Iterator[None]:
                 raise
     except Exception as error:
         sys.exit(f"{type(error).__name__}: {error} (log: {path})")
+    gc.freeze()  # the job ends here, and a last collection would take a third of a second

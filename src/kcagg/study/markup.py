@@ -40,6 +40,17 @@ def spreadsheet_text(text: str) -> str:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
+class ReportSafe(dict):
+    r"""A rule's parameter that holds names. Snakemake's report copies its repr into a script tag.
+
+    >>> ReportSafe({"</script>": 1})
+    {'\x3c/script>': 1}
+    """
+
+    def __repr__(self) -> str:
+        return super().__repr__().replace("<", r"\x3c")
+
+
 def slug(name: str) -> str:
     """Return a word that is safe in paths, commands and rule names, and differs between names.
 

@@ -88,10 +88,10 @@ class Study:
             raise ConfigError("tables: every table is switched off, so there is nothing to run.")
         taken = set(OTHER_OUTPUTS)
         for table in self.tables:
-            if not re.fullmatch(r"[^./\\{}\x00-\x1f][^/\\{}\x00-\x1f]{0,59}", table):
+            if not re.fullmatch(r"(?!\.)[^/\\{}<>\x00-\x1f]{1,60}", table):
                 raise ConfigError(
                     f"tables: {table!r} cannot name a file. Use at most 60 characters, "
-                    "with no leading dot, slash or brace."
+                    "with no leading dot and none of / \\ { } < >."
                 )
             if table.lower() in taken:
                 raise ConfigError(f"tables: {table!r} would overwrite another output.")
