@@ -4,7 +4,8 @@
     python benchmarks/workflow.py --datasets all   # the whole study
 
 Both sides simulate or read, fit, aggregate, and write the tables and figures, on one thread per
-process; their tables must be equal. The loop keeps everything in memory.
+process; their tables must be equal. The loop keeps everything in memory. The four datasets leave
+out the largest one, so start-up weighs more on them than on the whole study.
 """
 
 import argparse

@@ -29,6 +29,7 @@ SCHEMA = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text
         ({"tables": {"tiny": []}}, "every table is switched off"),
         ({"tables": {"../up": ["sim"]}}, "'../up' cannot name a file"),
         ({"tables": {"<a>": ["sim"]}}, "'<a>' cannot name a file"),
+        ({"results": ".", "tables": {"own": ["own"]}}, "the run would overwrite own.csv"),
         ({"tables": {"Scores": ["sim"]}}, "'Scores' would overwrite"),
         ({"dimensions": [2, 5]}, "m = 5 must be below the number of machines, which is M = 5"),
         ({"dimensions": [0]}, "dimensions.0"),

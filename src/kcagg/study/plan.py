@@ -111,4 +111,7 @@ class Study:
             found = [path for path in (given, self.root / given) if path.is_file()]
             if not found:
                 raise ConfigError(f"datasets.{name}.path: there is no file {entry['path']}.")
+            outputs = (self.results / f"{stem}.csv" for stem in (*self.tables, *OTHER_OUTPUTS))
+            if any(output.exists() and output.samefile(found[0]) for output in outputs):
+                raise ConfigError(f"datasets.{name}.path: the run would overwrite {found[0]}.")
             entry["path"] = str(found[0])

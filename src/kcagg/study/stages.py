@@ -137,11 +137,13 @@ class DatasetPlan:
 
     def _family_code(self, family: str, settings: Mapping[str, Any] | None) -> str:
         """Digest the code that fits this family, without that of the other families."""
-        own = []
-        if settings is not None:
-            own = [type(make_family(family, settings)).__module__, *named_modules(settings)]
-        others = frozenset(kind.__module__ for kind in FAMILIES.values())
-        return digest(code_digest(self._script("fit_family"), skip=others), code_digest(*own))
+        families = frozenset(kind.__module__ for kind in FAMILIES.values())
+        shared = code_digest(self._script("fit_family"), skip=families)
+        if settings is None:
+            return shared
+        module = type(make_family(family, settings)).__module__
+        own = code_digest(module, skip=(make_family.__module__,))  # the registry imports them all
+        return digest(shared, own, code_digest(*named_modules(settings)))
 
     def _aggregation_stage(self) -> Stage:
         source, given = self.source, self._config["aggregation"]
