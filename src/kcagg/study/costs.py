@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-JOB_SECONDS = 12  # what an automatic block aims at: long beside start-up, short beside the study
+JOB_SECONDS = 8  # what an automatic block aims at: long beside start-up, short beside the study
 START_BYTES = 600e6  # Python and its libraries
 TIME_MARGIN = 10  # for slow nodes, and for the roughness of these formulas
 
