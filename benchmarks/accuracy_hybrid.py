@@ -62,13 +62,13 @@ def run(trial: Trial, machines: str, ablating: bool) -> tuple[dict, list[dict]]:
     return {name: trial.rmse(values) for name, values in predicted.items()}, intervals
 
 
-def nothing_to_correct(problems: int = 100, rows: int = 100) -> pd.Series:
-    """RMSE over the blend's where the best prediction is the machines' mean, by construction."""
+def simulate(bend: float, noise: float, rows: int, problems: int) -> pd.Series:
+    """RMSE over the blend's, where y is the machines' mean plus a curve of one disagreement."""
     errors = []
     for seed in range(problems):
         rng = np.random.default_rng(seed)
-        P = rng.normal(size=(rows + 1000, 1)) + 0.5 * rng.normal(size=(rows + 1000, 8))
-        y = P.mean(axis=1) + rng.normal(size=len(P))
+        P = rng.normal(size=(rows + 1000, 1)) + 0.5 * rng.normal(size=(rows + 1000, 4))
+        y = P.mean(axis=1) + bend * np.cos(3 * (P[:, 0] - P[:, 1])) + rng.normal(0, noise, len(P))
         trial = Trial("", seed, P[:rows], y[:rows], P[rows:], y[rows:])
         row = {"hybrid": trial.rmse(HybridAggregator(seed).fit(*trial[2:4]).predict(P[rows:]))}
         variants = ablate(trial.X, trial.y, seed)
@@ -99,7 +99,8 @@ def main() -> None:
         "worst table /better of the two": ratios.div(rivals, axis=0).max(),
     }
     if options.ablate:
-        summary["nothing to correct /blend"] = nothing_to_correct()
+        summary["nothing to correct /blend"] = simulate(bend=0, noise=1, rows=100, problems=60)
+        summary["a sharp curve /blend"] = simulate(bend=1, noise=0.2, rows=300, problems=10)
     quality = pd.DataFrame(intervals).groupby("aggregator")
     for title, table in {
         "Test RMSE over greedy selection's": ratios.loc[:, "ridge_stack":"hybrid_inputs"],

@@ -1,24 +1,12 @@
 from kcagg.study.blocks import block_name, sized_files
-from kcagg.study.costs import Cost
-from kcagg.study.digests import digest
-from kcagg.study.stages import Stage
+from kcagg.study.comparison.stage import plan_ensembles
 
 COMPARED = study.config["comparison"]["replicates"]
 COMPARISON = [study.results / f"comparison.{suffix}" for suffix in ("csv", "png", "pdf")]
-
-
-def plan_ensembles(plan):
-    """Five folds on twice the rows cost about ten of the study's fits, and the ensembles follow."""
-    stages = plan.machines.values()
-    key = digest([stage.digest for stage in stages], study.code("score_ensembles"))
-    cost = Cost(
-        seconds=3 + sum(15 * stage.cost.seconds for stage in stages),
-        bytes=5e8 + sum(5 * stage.cost.bytes for stage in stages),
-    )
-    return Stage(plan.folder / f"ensembles-{key}", key, cost, 1, COMPARED)
-
-
-ENSEMBLES = {plan.slug: plan_ensembles(plan) for plan in PLANS.values()}
+ENSEMBLES = {
+    plan.slug: plan_ensembles(plan, COMPARED, study.code("score_ensembles"))
+    for plan in PLANS.values()
+}
 ENSEMBLE_FILES = {
     name: [
         str(ENSEMBLES[plan.slug].folder / f"{block_name(range(r, r + 1))}.json")

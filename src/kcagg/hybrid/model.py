@@ -128,25 +128,29 @@ def fit_hybrid(
     folds = folds or [fit_on(np.arange(len(y)))]
 
     validated = np.flatnonzero(tests)
-    trust = _trust(held_out[validated], y[validated], weights[validated])
+    groups = rows if groups is None else groups[rows]
+    trust = _trust(*(part[validated] for part in (held_out, y, weights, groups)))
     residuals = units.scale * (y - held_out @ trust)[validated]
     training = view._replace(predictions=np.empty((len(y), 0)))
     return Hybrid(units, disagreement, folds, trust, rows, weights, training, validated, residuals)
 
 
-def _trust(held_out: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _trust(
+    held_out: np.ndarray, y: np.ndarray, weights: np.ndarray, groups: np.ndarray
+) -> np.ndarray:
     """A factor in [0, 1] for each correction, from what the stages before it leave.
 
-    It is the least-squares factor times 1 − 1 / t², as in James and Stein's estimator: a
-    correction whose gain is within one standard error of none is dropped.
+    It is the least-squares factor times 1 − 1 / t², as in James and Stein's estimator, so that a
+    gain within one standard error of none is dropped. That error is the jackknife's over groups.
     """
+    labels = np.unique(groups, return_inverse=True)[1]
     trust, residuals = [1.0], y - held_out[:, 0]
-    weights = weights / weights.mean()
     for correction in held_out.T[1:]:
-        weighted = weights * correction
-        size = weighted @ correction + 1e-20
-        factor = weighted @ residuals / size
-        variance = _CAUTION * np.sum((weighted * (residuals - factor * correction)) ** 2) / size**2
-        trust.append(np.clip(factor - variance / factor, 0, 1) if factor > 0 else 0.0)
+        weighted = weights / weights.mean() * correction
+        sizes, gains = (np.bincount(labels, weighted * each) for each in (correction, residuals))
+        factor = gains.sum() / (sizes.sum() + 1e-20)
+        shifts = (gains - factor * sizes) / (sizes.sum() - sizes + 1e-20)  # without each group
+        doubt = _CAUTION * shifts @ shifts
+        trust.append(np.clip(factor - doubt / factor, 0, 1) if factor > 0 else 0.0)
         residuals = residuals - trust[-1] * correction
     return np.array(trust)

@@ -29,7 +29,10 @@ def learn_covariance(
     batch: int,
     oblique: bool = False,
 ) -> Covariance:
-    """Fit to `points` and `y` of about unit variance, with `weights` of about unit mean."""
+    """Fit to `points` and `y` of about unit variance, with `weights` of about unit mean.
+
+    It starts from a length of √features in every direction, and a noise of 0.14.
+    """
     if len(y) > _POOL:
         pool = rng.choice(len(y), _POOL, replace=False)
         points, y, weights = points[pool], y[pool], weights[pool]
