@@ -4,7 +4,7 @@ BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: study test lint
+.PHONY: study test lint benchmarks overlays publish wheel-check slurm-check
 
 study: $(INSTALLED)
 	snakemake $(ARGS)
@@ -17,15 +17,30 @@ lint: $(INSTALLED)
 	ruff format --check .
 	mypy
 
-$(INSTALLED): requirements.txt pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
-	touch $@
+benchmarks: $(INSTALLED)
+	pip install --quiet --constraint requirements.txt --requirement benchmarks/requirements.txt
+	python benchmarks/peers.py
+	python benchmarks/aggregation.py
+	python benchmarks/machines.py --every 10
+	python benchmarks/workflow.py
 
-.PHONY: wheel-check slurm-check
+overlays: $(INSTALLED)
+	for overlay in overlays/*.yaml; do snakemake --configfile $$overlay || exit; done
+
+# Copy the current tables and figures into the manual.
+publish: $(INSTALLED)
+	snakemake all results/comparison.csv
+	cp results/table[12].csv results/table[12].md results/claims.csv results/claims.md \
+		results/comparison.csv docs/results
+	cp results/figure[1-4].png results/claims.png results/comparison.png docs/figures
 
 wheel-check: $(INSTALLED)
 	scripts/check-wheel
 
 slurm-check: $(INSTALLED)
 	scripts/check-slurm
+
+$(INSTALLED): requirements.txt pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --requirement requirements.txt --editable .
+	touch $@

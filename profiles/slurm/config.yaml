@@ -11,6 +11,7 @@ group-components:
   machines: 4
   aggregation: 2
   bounds: 2
+  ensembles: 4
 
 # Where the cluster needs them:
 # default-resources:

@@ -1,6 +1,5 @@
 """The command line's model, and its error on rows that no stage of it has seen."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 from kcagg import ConsensusRegressor, HybridAggregator
 from kcagg.core.folds import Split, make_splits
 from kcagg.machines.default import default_machines
-from kcagg.machines.division import divide_rows
+from kcagg.machines.division import divide_rows, forward_folds
 from kcagg.reading import DataError, Dataset
 
 FOLDS = 5
@@ -43,19 +42,13 @@ def fit(data: Dataset, rows: np.ndarray, seed: int) -> ConsensusRegressor | Hybr
         rows = rows[np.argsort(data.times[rows], kind="stable")]
     groups = None if data.groups is None else data.groups[rows]
     if data.times is not None:
-        model.set_params(cv=_forward_splits(data.times[rows], groups))
+        periods = len(np.unique(data.times[rows]))
+        if periods < 3:
+            raise DataError("--time needs at least four distinct times")
+        model.set_params(cv=forward_folds(data.times[rows], min(FOLDS, periods - 1), groups))
     elif groups is not None:
         model.set_params(cv=min(FOLDS, len(np.unique(groups))))
     return model.fit(data.features.iloc[rows], data.target[rows], groups=groups)
-
-
-def _forward_splits(times: np.ndarray, groups: np.ndarray | None) -> list[Split]:
-    """Folds over sorted times. Unlike `TimeSeriesSplit`'s, they part no tie and no group."""
-    shares, rng = np.arange(1, FOLDS + 1) / (FOLDS + 1), np.random.default_rng(0)
-    cuts = {len(divide_rows(len(times), share, rng, groups, times)[0]) for share in shares}
-    if len(cuts) < 2:
-        raise DataError("--time needs at least four distinct times that part no group")
-    return [(np.arange(a), np.arange(a, b)) for a, b in pairwise([*sorted(cuts), len(times)])]
 
 
 def held_out_splits(data: Dataset, seed: int) -> list[Split]:

@@ -1,7 +1,7 @@
 """How the inner loops are compiled, and the bit tricks that let them vectorise.
 
-Numba renews a cached loop only when the loop's own file changes, so a compiled function that may
-change belongs in the file of those that call it.
+Numba renews a cached loop only when the loop's own file changes. After editing a compiled function
+that another file's loops call, delete the `__pycache__` folders.
 """
 
 from collections.abc import Callable

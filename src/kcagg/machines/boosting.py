@@ -16,7 +16,7 @@ def _staged(stage_sum: Callable[[int, int], np.ndarray], stages: Counts) -> np.n
     return np.cumsum(steps, axis=0, dtype=float)[columns].T
 
 
-def _library_seed(random_state: int | None) -> int:
+def library_seed(random_state: int | None) -> int:
     """Return a seed that fits a C int."""
     return int(np.random.default_rng(random_state).integers(2**31))
 
@@ -42,18 +42,24 @@ class Boosting(Family):
         self._require("min_leaf", 1, whole=True)
         self._require("subsample", 0.01, 1)
 
+    def _growth(self, rows: int, features: int) -> dict[str, float]:
+        """Return LightGBM's settings for how each tree grows."""
+        # On a handful of rows, the usual limits would leave no split to make.
+        subsample = self.subsample if self.subsample * rows >= 10 else 1.0
+        return {
+            "num_leaves": self.leaves,
+            "min_data_in_leaf": int(np.clip(subsample * rows / 4, 1, self.min_leaf)),
+            "bagging_fraction": subsample,
+        }
+
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
         import lightgbm
 
-        # On a handful of rows, the usual limits would leave no split to make.
-        subsample = self.subsample if self.subsample * len(y) >= 10 else 1.0
         params = {
+            **self._growth(*X.shape),
             "learning_rate": self.rate,
-            "num_leaves": self.leaves,
-            "min_data_in_leaf": int(np.clip(subsample * len(y) / 4, 1, self.min_leaf)),
-            "bagging_fraction": subsample,
             "bagging_freq": 1,
-            "seed": _library_seed(self.random_state),
+            "seed": library_seed(self.random_state),
             "num_threads": 1,
             "force_col_wise": True,
             "deterministic": True,

@@ -1,4 +1,4 @@
-"""Dividing rows in two, without parting a group or a moment in time."""
+"""Dividing rows, without parting a group or a moment in time."""
 
 import math
 
@@ -45,6 +45,29 @@ def divide_rows(
         raise ValueError(f"cannot divide {n_rows} rows in two: {cause}")
     size = sizes[np.abs(sizes - math.ceil(round(share * n_rows, 9))).argmin()]
     return np.sort(sequence[:size]), np.sort(sequence[size:])
+
+
+def forward_folds(
+    times: np.ndarray, cv: int, groups: np.ndarray | None = None
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Cut time into ``cv + 1`` periods, and validate each but the first on all that came before.
+
+    A period is not predicted from rows of its own groups.
+
+    >>> [(a.tolist(), b.tolist()) for a, b in forward_folds(np.array([3, 1, 1, 2]), 2)]
+    [([1, 2], [3]), ([1, 2, 3], [0])]
+    """
+    moments = np.unique(times)
+    if len(moments) <= cv:
+        raise ValueError(f"cv={cv} needs {cv + 1} distinct times, but there are {len(moments)}.")
+    folds = []
+    for period in np.array_split(moments, cv + 1)[1:]:
+        past, held_out = times < period[0], np.isin(times, period)
+        if groups is not None:
+            past &= ~np.isin(groups, groups[held_out])
+        if past.any():
+            folds.append((np.flatnonzero(past), np.flatnonzero(held_out)))
+    return folds
 
 
 def _ranks(name: str, values: ArrayLike, n_rows: int) -> np.ndarray:

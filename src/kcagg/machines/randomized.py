@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kcagg.machines.boosting import Boosting, _library_seed
+from kcagg.machines.boosting import Boosting, library_seed
 from kcagg.machines.family import Family
 from kcagg.process.warping import Warping
 
@@ -17,28 +17,17 @@ class RandomBoosting(Boosting):
 
     subsample: float = 1.0
 
-    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
-        import lightgbm
-
-        params = {
-            "learning_rate": self.rate,
-            "num_leaves": int(self.leaves * np.clip(len(y) / 3000, 1, 64) ** 0.5),
-            "min_data_in_leaf": int(np.clip(len(y) / 4, 1, self.min_leaf)),
+    def _growth(self, rows: int, features: int) -> dict[str, float]:
+        return super()._growth(rows, features) | {
+            "num_leaves": int(self.leaves * np.clip(rows / 3000, 1, 64) ** 0.5),
             "min_data_in_bin": 1,
-            "max_bin": int(np.clip(len(y) / 10, 16, 255)),  # on a small table, bins are the cost
-            "feature_fraction": _share_of(X.shape[1]),
+            "max_bin": int(np.clip(rows / 10, 16, 255)),  # on a small table, bins are the cost
+            "feature_fraction": _share_of(features),
             "feature_fraction_bynode": 0.5,
-            "bagging_fraction": self.subsample,
-            "bagging_freq": 1,
-            "seed": _library_seed(self.random_state),
-            "num_threads": 1,
-            "force_col_wise": True,
-            "deterministic": True,
-            "verbosity": -1,
         }
-        weights = None if weights is None else weights / weights.mean()
-        data = lightgbm.Dataset(X, _on_grid(y), weight=weights)
-        self.booster_ = lightgbm.train(params, data, int(np.max(self.trees)))
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        super()._fit(X, _on_grid(y), weights)
 
 
 @dataclass(kw_only=True)
@@ -59,7 +48,7 @@ class ExtraTrees(Family):
             min(self.trees, len(y)),
             max_features=0.5 * _share_of(X.shape[1]),
             min_samples_leaf=1 + len(y) // 10_000,
-            random_state=_library_seed(self.random_state),
+            random_state=library_seed(self.random_state),
         ).fit(self.warping_.blended(X), _on_grid(y), weights)
 
     def _predict(self, X: np.ndarray) -> np.ndarray:

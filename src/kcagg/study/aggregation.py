@@ -9,6 +9,7 @@ import numpy as np
 
 from kcagg.core.consensus import fit_consensus
 from kcagg.core.method import Method
+from kcagg.machines.division import forward_folds
 from kcagg.study.metric import rmse
 from kcagg.study.predictions import load_predictions
 from kcagg.study.seeds import derive_seed
@@ -62,29 +63,6 @@ def aggregate_predictions(
                 }
             )
     write_json(output, scores)
-
-
-def forward_folds(
-    times: np.ndarray, cv: int, groups: np.ndarray | None = None
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Cut time into ``cv + 1`` periods, and validate each but the first on all that came before.
-
-    A period is not predicted from rows of its own groups.
-
-    >>> [(a.tolist(), b.tolist()) for a, b in forward_folds(np.array([3, 1, 1, 2]), 2)]
-    [([1, 2], [3]), ([1, 2, 3], [0])]
-    """
-    moments = np.unique(times)
-    if len(moments) <= cv:
-        raise ValueError(f"cv={cv} needs {cv + 1} distinct times, but there are {len(moments)}.")
-    folds = []
-    for period in np.array_split(moments, cv + 1)[1:]:
-        past, held_out = times < period[0], np.isin(times, period)
-        if groups is not None:
-            past &= ~np.isin(groups, groups[held_out])
-        if past.any():
-            folds.append((np.flatnonzero(past), np.flatnonzero(held_out)))
-    return folds
 
 
 def _warm_up(

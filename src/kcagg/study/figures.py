@@ -1,8 +1,6 @@
 """Boxplots over replicates of each method's test error and running time."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
@@ -10,21 +8,12 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator
 
 from kcagg.study.methods import BEST_CHOSEN, FULL, WORST, is_aggregation, projection_size
 from kcagg.study.scores import read_scores
-from kcagg.study.store import writing
+from kcagg.study.style import STYLE, save_figure, use_log_scale
 
-STYLE: dict[Any, Any] = {
-    **sns.axes_style("ticks"),
-    **sns.plotting_context("paper"),
-    "font.family": "DejaVu Sans",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "text.parse_math": False,  # a dollar sign in a user's name is a dollar sign
-    "pdf.fonttype": 42,
-}
 # Okabe and Ito's colours, in four lightnesses that stay apart in grey.
 BEST, POOREST = "Best machine of a family", "Worst machine of a family"
 PROJECTED, UNPROJECTED = "Aggregation, projected to m", "Aggregation, full"
@@ -40,15 +29,6 @@ def draw_figures(scores: Mapping[str, str], rmse: Sequence[str], time: Sequence[
     with mpl.rc_context(STYLE):
         save_figure(boxplots(table[table["method"] != BEST_CHOSEN], "rmse", "Test RMSE"), rmse)
         save_figure(boxplots(milliseconds, "milliseconds", "CPU time (ms)"), time)
-
-
-def save_figure(figure: Figure, paths: Sequence[str]) -> None:
-    """Save in each path's format, with no date inside, so that equal figures are equal files."""
-    for path in paths:
-        suffix = Path(path).suffix[1:]
-        undated = {"CreationDate": None} if suffix == "pdf" else None
-        with writing(path) as file:
-            figure.savefig(file, format=suffix, dpi=170, metadata=undated)
 
 
 def boxplots(scores: pd.DataFrame, column: str, label: str) -> Figure:
@@ -90,10 +70,8 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, column: str) -> None:
     )
     low, high = rows[column].min(), rows[column].max()
     if low > 0 and high > LOG_RATIO * low:
-        axes.set_yscale("log")
+        use_log_scale(axes, "y")
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
-        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        axes.yaxis.set_minor_formatter(NullFormatter())
     axes.grid(axis="y", color="0.9")
     # A family's name stands once, between its best and its worst.
     ticks = {

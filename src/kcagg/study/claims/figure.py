@@ -6,6 +6,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from kcagg.study.claims.rules import RISK
+from kcagg.study.style import use_log_scale
 
 PANELS = {
     "distortion": ("Proposition 1", "Largest distortion of a query's squared distances"),
@@ -30,7 +31,8 @@ def draw_bounds(bounds: pd.DataFrame) -> Figure:
             style = {"color": colours[i], "marker": MARKERS[i % len(MARKERS)], "markersize": 3}
             lines += axes.plot(rows[column], linewidth=0.9, **style)
             axes.plot(rows[f"{column}_bound"], ":", markerfacecolor="white", **style)
-        axes.set(xscale="log", yscale="log", xlabel="m", ylabel=label)
+        use_log_scale(axes, "xy")
+        axes.set(xlabel="m", ylabel=label)
         axes.set_title(title, loc="left", fontweight="bold")
         axes.grid(color="0.9")
     title = f"Solid: the observed {1 - RISK:.0%} quantile. Dotted: its bound, where there is one."

@@ -8,11 +8,11 @@ import pandas as pd
 from kcagg.study.claims.figure import draw_bounds
 from kcagg.study.claims.page import render_page
 from kcagg.study.claims.verdicts import judge
-from kcagg.study.figures import STYLE, save_figure
 from kcagg.study.methods import aggregation_name
 from kcagg.study.paper import paper_tables
 from kcagg.study.scores import read_scores, write_csv
 from kcagg.study.store import read_json, write_text
+from kcagg.study.style import STYLE, save_figure
 
 COLUMNS = ["claim", "dataset", "paper", "measured", "verdict", "ci_low", "ci_high"]
 

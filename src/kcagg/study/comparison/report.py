@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from kcagg.study import estimates
-from kcagg.study.figures import STYLE, save_figure
 from kcagg.study.scores import write_csv
 from kcagg.study.store import read_json
+from kcagg.study.style import STYLE, save_figure
 
 LABELS = {
     "hybrid": "Hybrid",
@@ -75,7 +75,8 @@ def draw_comparison(table: pd.DataFrame) -> Figure:
         axes.remove()
     panels[0].set_yticks(range(1, len(LABELS)), list(LABELS.values())[1:])
     panels[0].set_ylim(len(LABELS) - 0.4, 0.4)
-    figure.supxlabel("Test RMSE above the hybrid's (%), with 95% intervals", fontsize="medium")
+    label = "Test RMSE above the hybrid's (%), with 95% intervals; grey where they hold zero"
+    figure.supxlabel(label, fontsize="small")
     return figure
 
 

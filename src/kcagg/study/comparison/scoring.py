@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from kcagg.estimators.consensus import ConsensusRegressor
 from kcagg.estimators.hybrid import HybridAggregator
-from kcagg.study.aggregation import forward_folds
+from kcagg.machines.division import forward_folds
 from kcagg.study.comparison.ensembles import ENSEMBLES
 from kcagg.study.datasets import Replicate, Source, draw_replicates
 from kcagg.study.digests import file_digest
