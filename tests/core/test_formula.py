@@ -17,6 +17,7 @@ from sklearn.model_selection import (
     ShuffleSplit,
     TimeSeriesSplit,
 )
+from threadpoolctl import threadpool_info
 
 from kcagg import KernelAggregator, compare_kernels
 from kcagg.core.kernels import KERNELS
@@ -61,6 +62,21 @@ def test_tiles_and_threads_change_nothing(kernel, width):
     expected = formula.predict(rows, y, queries[::10], model.bandwidth_, kernel)
     assert_allclose(predictions[::10], expected, atol=1e-10)
     assert_allclose(model.set_params(n_jobs=1).fit(rows, y).predict(queries), predictions, 1e-12)
+
+
+def test_mirrored_blocks_of_distances_give_the_exact_error():
+    rows, y = formula.machines(700, 30)
+    model = KernelAggregator(cv=KFold(3), n_jobs=2).fit(rows, y)
+    residuals = formula.cv_residuals(rows, y, KFold(3).split(rows), model.bandwidth_)
+    assert_allclose(model.consensus_.residuals, residuals, atol=1e-4)
+
+
+def test_blas_gets_its_threads_back_even_after_an_error():
+    rows, y = formula.machines(700, 3)
+    before = threadpool_info()
+    with pytest.raises(ValueError, match="not negative"):
+        KernelAggregator(lambda u: 1 - u, n_jobs=2).fit(rows, y)
+    assert threadpool_info() == before
 
 
 def test_sampled_validation_rows_are_weighed_against_all_other_folds():

@@ -16,7 +16,7 @@ from kcagg.core.method import Method
 from kcagg.core.optimizers import Trace
 from kcagg.core.pairs import Pairs
 from kcagg.core.space import Space
-from kcagg.core.threads import thread_limit
+from kcagg.core.threads import using_threads
 from kcagg.core.tuning import Validation
 
 _INPUT_SHARES = (0.0, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9)  # tried by input_weight="auto"
@@ -59,7 +59,7 @@ class Consensus:
 
     def predict(self, predictions: np.ndarray, inputs: np.ndarray | None = None) -> np.ndarray:
         method, length = self.method, np.array([self.bandwidth / self.space.unit])
-        with thread_limit(method.n_jobs):
+        with using_threads(method.n_jobs):
             pairs = Pairs(self.space.embed(predictions, inputs), self.points)
             return average(pairs, self.responses, method.make_kernel(), length, method.on_empty)[0]
 
@@ -151,7 +151,7 @@ def fit_kernels(
     plain = Space.fit(predictions, method.scale, responses.weights)
     plain = plain.projected(method.n_components, projection_seed)
     best: dict[int, Consensus] = {}
-    with thread_limit(method.n_jobs):
+    with using_threads(method.n_jobs):
         for share in _input_shares(method, inputs):
             space = plain
             if share and inputs is not None:

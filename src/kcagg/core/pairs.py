@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from itertools import combinations
 
 import numpy as np
 
@@ -14,7 +15,7 @@ Visitor = Callable[[slice, slice, np.ndarray], None]
 
 # (queries, pairs) of a tile. Differences want it in cache; a matrix product wants it large.
 _TILE, _PRODUCT_TILE = (128, 2**17), (1024, 2**20)
-_SHARED_WORK = 2**19  # fewer pairs than this are not worth starting threads for
+_SHARED_WORK = 2**18  # fewer narrow pairs than this are not worth waking threads for
 HELD_PAIRS = 2**26  # the most distances ever kept: 256 MiB in single precision
 
 
@@ -45,9 +46,23 @@ class Pairs:
             return
         held = np.empty(self.shape, self.queries.dtype)
         everything = slice(0, self.shape[1])
-        # In one call BLAS sees that the product is symmetric, and computes half of it.
-        blocks = [slice(0, self.shape[0])] if self.points.by_product else self._blocks(_TILE[0])
-        self._share(lambda block: self._fill(block, everything, held[block]), blocks)
+
+        def fill_and_mirror(blocks: tuple[slice, slice]) -> None:
+            first, second = blocks
+            tile = np.empty(held[first, second].shape, held.dtype)
+            self._fill(first, second, tile)
+            held[first, second] = tile
+            if first != second:
+                held[second, first] = tile.T
+
+        blocks = self._blocks(_PRODUCT_TILE[0] if self.points.by_product else _TILE[0])
+        symmetric = self.points.by_product and self.queries is self.points.values
+        if not symmetric:
+            for_each(lambda block: self._fill(block, everything, held[block]), blocks)
+        elif size <= _TILE[1]:  # in one call, BLAS sees the symmetry by itself
+            self._fill(everything, everything, held)
+        else:
+            for_each(fill_and_mirror, [*combinations(blocks, 2), *zip(blocks, blocks, strict=True)])
         self._held = held
 
     def visit(self, visitor: Visitor, power: float) -> None:
@@ -63,22 +78,16 @@ class Pairs:
             for rows, tile in self._tiles(block, size):
                 visitor(block, rows, tile if exponent == 1 else tile**exponent)
 
-        self._share(visit_block, self._blocks(max(height, size // self.shape[1])))
+        for_each(visit_block, self._blocks(max(height, size // self.shape[1])))
 
     def _blocks(self, height: int) -> list[slice]:
         """Equal blocks of queries; an even number of them, so that two threads end together."""
         queries, rows = self.shape
-        count = -(-queries // height)
-        if queries * rows > _SHARED_WORK:
-            count = min(count + count % 2, queries)
+        columns = self.queries.shape[1] if self._held is None else 0
+        count = 1
+        if queries * rows * (1 + columns // NARROW) > _SHARED_WORK:
+            count = min(2 * -(-queries // (2 * height)), queries)
         return [slice(queries * i // count, queries * (i + 1) // count) for i in range(count)]
-
-    def _share(self, work: Callable[[slice], None], blocks: list[slice]) -> None:
-        if self.shape[0] * self.shape[1] > _SHARED_WORK:
-            for_each(work, blocks)
-        else:
-            for block in blocks:
-                work(block)
 
     def _tiles(self, block: slice, size: int) -> Iterator[tuple[slice, np.ndarray]]:
         height, total = block.stop - block.start, self.shape[1]

@@ -11,7 +11,7 @@ from kcagg.core.jit import compiled
 from kcagg.core.projection import gaussian_projection
 from kcagg.core.threads import for_each
 
-_CHUNK = 2**20  # entries centred at a time, so that a large input is never copied whole
+_CHUNK = 2**18  # entries centred at a time, so that a large input is never copied whole
 _FAR = 1e15  # in ranges of the data; from farther away every row looks the same in any case
 
 

@@ -1,10 +1,12 @@
 """Threads for the loops over pairs.
 
 By default they are as many as BLAS may use, so OMP_NUM_THREADS, threadpoolctl, joblib's workers
-and Snakemake's `threads:` all limit them.
+and Snakemake's `threads:` all limit them. BLAS itself runs on one thread meanwhile: its own
+workers spin for a while after each product, and would take the cores from ours.
 """
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,48 +14,55 @@ from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 Item = TypeVar("Item")
 
-_asked: ContextVar[int | None] = ContextVar("threads", default=None)
+_threads: ContextVar[int] = ContextVar("threads", default=1)
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _blas() -> list[LibController]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
-def _thread_count() -> int:
-    allowed = (library.num_threads for library in _blas().lib_controllers)
-    return _asked.get() or min(allowed, default=1)
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """One for each process, since a forked child inherits the pool but not its threads."""
+    return ThreadPoolExecutor(threads, "kcagg")
 
 
 @contextmanager
-def thread_limit(n_jobs: int | None) -> Iterator[None]:
-    """Use `n_jobs` threads within the block: -1 for every core, None to leave it to BLAS."""
-    if n_jobs is None:
-        yield
-        return
-    threads = os.cpu_count() if n_jobs == -1 else n_jobs
-    token = _asked.set(threads)
+def using_threads(n_jobs: int | None) -> Iterator[None]:
+    """Give `for_each` threads within the block: -1 for every core, None for as many as BLAS."""
+    allowed = {library: library.num_threads for library in _blas()}
+    threaded = [library for library, count in allowed.items() if count > 1]
+    asked = os.cpu_count() if n_jobs == -1 else n_jobs
+    token = _threads.set(asked or min(allowed.values(), default=1))
     try:
-        with _blas().limit(limits=threads):
-            yield
+        for library in threaded:
+            library.set_num_threads(1)
+        yield
     finally:
-        _asked.reset(token)
+        for library in threaded:
+            library.set_num_threads(allowed[library])
+        _threads.reset(token)
 
 
 def for_each(function: Callable[[Item], object], items: Sequence[Item]) -> None:
     """Call `function` on each item. It must release the GIL for threads to pay."""
-    threads = min(_thread_count(), len(items)) if len(items) > 1 else 1
-    if threads == 1:
-        for item in items:
-            function(item)
-        return
-    with _blas().limit(limits=1):
-        pool = ThreadPoolExecutor(threads)
+    queue = iter(items)
+
+    def work() -> None:
         try:
-            list(pool.map(function, items))
+            for item in queue:
+                function(item)
         finally:
-            pool.shutdown(cancel_futures=True)
+            deque(queue, maxlen=0)  # after an error or an interrupt, the others stop too
+
+    others = min(_threads.get(), len(items)) - 1
+    helpers = [_pool(_threads.get() - 1, os.getpid()).submit(work) for _ in range(others)]
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()

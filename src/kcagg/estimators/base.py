@@ -102,7 +102,7 @@ def require_finite(values: np.ndarray, what: str, names: Any = None) -> None:
     """Name the first NaN or infinity by its row and, in a matrix, its column."""
     flat = values.ravel(order="K")
     with np.errstate(over="ignore", invalid="ignore"):
-        if np.isfinite(flat @ flat):  # one fast pass, which also fails where squares overflow
+        if np.isfinite(np.einsum("i,i", flat, flat)):  # one pass; overflowing squares fail too
             return
         bad = np.argwhere(~(np.abs(values) < 1e140))
     row, *column = bad[0]
