@@ -9,8 +9,8 @@ from kcagg.study.claims.rules import RISK
 from kcagg.study.style import use_log_scale
 
 PANELS = {
-    "distortion": ("Proposition 1", "Largest distortion of a query's squared distances"),
-    "gap": ("Theorem 1", "Gap between full and projected prediction, in sd(y)"),
+    "distortion": ("Proposition 1", "A query's largest distortion"),
+    "gap": ("Theorem 1", "|full − projected| / sd(y)"),
 }
 MARKERS = "osD^vP<>X"
 
