@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kcagg.machines.division import divide_rows
+from kcagg.study.digests import file_digest
 from kcagg.study.seeds import derive_seed
 from kcagg.study.simulation import simulate
 
@@ -40,6 +41,11 @@ class Source:
 
     def seed_for(self, replicate: int | None, stage: str) -> int:
         return derive_seed(self.seed, self.name, replicate, stage)
+
+    def require_unchanged(self, checksum: str | None) -> None:
+        """A job must not store a newer file's results under the digest of the planned one."""
+        if self.path is not None and file_digest(self.path) != checksum:
+            raise ValueError(f"{self.path} changed after the run began. Run snakemake again.")
 
     def read(self) -> "Dataset":
         from kcagg.reading import read_dataset

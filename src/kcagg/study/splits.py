@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from kcagg.study.datasets import Replicate, Source, draw_replicates
-from kcagg.study.digests import file_digest
 from kcagg.study.store import Arrays, write_block
 
 
@@ -11,8 +10,7 @@ def split_dataset(
     source: Source, checksum: str | None, scale: str | None, replicates: Iterable[int], output: str
 ) -> None:
     """Write a block of encoded replicates. ``checksum`` is the data file's when the run began."""
-    if source.path is not None and file_digest(source.path) != checksum:
-        raise ValueError(f"{source.path} changed after the run began. Run snakemake again.")
+    source.require_unchanged(checksum)
     drawn = draw_replicates(source, replicates)
     write_block(output, ((each.number, encode_parts(each, scale)) for each in drawn))
 

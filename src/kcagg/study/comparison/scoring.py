@@ -11,7 +11,6 @@ from kcagg.estimators.hybrid import HybridAggregator
 from kcagg.machines.division import forward_folds
 from kcagg.study.comparison.ensembles import ENSEMBLES
 from kcagg.study.datasets import Replicate, Source, draw_replicates
-from kcagg.study.digests import file_digest
 from kcagg.study.metric import rmse
 from kcagg.study.store import write_json
 
@@ -27,8 +26,7 @@ def score_ensembles(
     output: str,
 ) -> None:
     """Write one score for each replicate and method."""
-    if source.path is not None and file_digest(source.path) != checksum:
-        raise ValueError(f"{source.path} changed after the run began. Run snakemake again.")
+    source.require_unchanged(checksum)
     scores = []
     for run in draw_replicates(source, replicates):
         for method, predicted in predict_test_rows(source, run, machines, scale).items():
