@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LinearRegression, RidgeCV
 from sklearn.model_selection import GroupKFold, LeaveOneOut, TimeSeriesSplit
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 from kcagg import HybridAggregator
 from kcagg.hybrid.blend import fit_blend
@@ -48,6 +49,15 @@ def model():
 @parametrize_with_checks([HybridAggregator()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_the_threads_that_blas_may_use_change_no_digit():
+    results = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            fitted = fit(P, Y)
+            results.append(np.c_[fitted.predict(Q), fitted.explain(Q).weights])
+    assert_array_equal(*results)
 
 
 def test_the_blend_equals_a_general_constrained_solver():

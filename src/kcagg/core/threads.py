@@ -3,15 +3,19 @@
 By default they are as many as BLAS may use, so OMP_NUM_THREADS, threadpoolctl, joblib's workers
 and Snakemake's `threads:` all limit them. BLAS itself runs on one thread meanwhile: its own
 workers spin for a while after each product, and would take the cores from ours.
+
+Work made of many small products runs under `using_threads(1)`. Handing each to BLAS's workers can
+cost ten times the product, and far more on a busy machine.
 """
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
 from threadpoolctl import LibController, ThreadpoolController
@@ -21,8 +25,9 @@ Item = TypeVar("Item")
 _threads: ContextVar[int] = ContextVar("threads", default=1)
 
 
-@cache
-def _blas() -> list[LibController]:
+@lru_cache(1)
+def _blas(modules: int) -> list[LibController]:
+    """Looked for again after any import, which may bring a BLAS of its own, as SciPy does."""
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
@@ -35,7 +40,7 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 @contextmanager
 def using_threads(n_jobs: int | None) -> Iterator[None]:
     """Give `for_each` threads within the block: -1 for every core, None for as many as BLAS."""
-    allowed = {library: library.num_threads for library in _blas()}
+    allowed = {library: library.num_threads for library in _blas(len(sys.modules))}
     threaded = [library for library, count in allowed.items() if count > 1]
     asked = os.cpu_count() if n_jobs == -1 else n_jobs
     token = _threads.set(asked or min(allowed.values(), default=1))

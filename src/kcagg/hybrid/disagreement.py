@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcagg.core.threads import using_threads
 from kcagg.hybrid.blend import Blend, fit_blend
 from kcagg.process.warping import Warping, shorten_tails
 
@@ -65,6 +66,7 @@ class Disagreement:
         warping = None if inputs is None else Warping.fit(inputs)
         return cls(blend, axes, centre, limits, gains, warping)
 
+    @using_threads(1)
     def view(self, predictions: np.ndarray, inputs: np.ndarray | None) -> View:
         # The blend extrapolates; a correction learned on small disagreements must not.
         components = np.clip((predictions - self.centre) @ self.axes, -self.limits, self.limits)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from kcagg.core.consensus import Explanation
+from kcagg.core.threads import using_threads
 from kcagg.hybrid.disagreement import Disagreement, View
 from kcagg.hybrid.rows import select_rows
 from kcagg.hybrid.stages import Stages, fit_stages
@@ -74,10 +75,12 @@ class Hybrid:
             scaled = self.units.apply(predictions[rows])
             yield self.disagreement.view(scaled, None if inputs is None else inputs[rows])
 
+    @using_threads(1)
     def predict(self, view: View) -> np.ndarray:
         parts = np.mean([stages.predict(view) for _, stages in self.folds], axis=0)
         return self.units.origin + self.units.scale * (parts @ self.trust)
 
+    @using_threads(1)
     def explain(self, predictions: np.ndarray, top: int, inputs: np.ndarray | None) -> Explanation:
         influences = [
             (train, stages.influence(self.training.take(train), self.weights[train], self.trust))
@@ -94,6 +97,7 @@ class Hybrid:
         return Explanation(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+@using_threads(1)
 def fit_hybrid(
     predictions: np.ndarray,
     y: np.ndarray,

@@ -13,6 +13,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kcagg.core.threads import using_threads
+
 Counts = int | Sequence[int]
 Numbers = float | Sequence[float]
 
@@ -43,6 +45,7 @@ class Family:
         """Return the name of each column of `predict`."""
         return [f"{self.name}_{label}" if label else self.name for label in self.labels()]
 
+    @using_threads(1)
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit every machine of the family on finite, numeric features."""
         self._validate()
@@ -61,6 +64,7 @@ class Family:
         self._fit(X, (y - self.y_mean_) / self.y_scale_, weights)
         return self
 
+    @using_threads(1)
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return one column of predictions per machine."""
         X = self._features(X)
