@@ -41,11 +41,12 @@ class Project:
 
     def __init__(self, folder):
         self.folder, self.results, self.env = folder, folder / "results", dict(os.environ)
+        self.snakefile = ROOT / "Snakefile"
 
     def command(self, *arguments, **overlay):
         path = self.folder / "overlay.yaml"
         path.write_text(yaml.safe_dump(merged(TINY, overlay), sort_keys=False))
-        where = ["-s", ROOT / "Snakefile", "--directory", self.folder, "--configfile", path]
+        where = ["-s", self.snakefile, "--directory", self.folder, "--configfile", path]
         return [sys.executable, "-m", "snakemake", *arguments, *where]
 
     def call(self, *arguments, preexec_fn=None, **overlay):
@@ -79,6 +80,15 @@ class Project:
         """Run on a copy of kcagg from now on, and return its folder."""
         self.env["PYTHONPATH"] = str(self.folder / "library")
         return shutil.copytree(Path(kcagg.__file__).parent, self.folder / "library/kcagg")
+
+    def copy_workflow(self):
+        """Run on a copy of the workflow from now on, and return the folder of its rules."""
+        root = self.folder / "checkout"
+        for folder in ("workflow", "profiles"):
+            shutil.copytree(ROOT / folder, root / folder)
+        shutil.copy(ROOT / "config.yaml", root)
+        self.snakefile = shutil.copy(ROOT / "Snakefile", root)
+        return root / "workflow/rules"
 
     def table(self):
         return (self.results / "tiny.csv").read_bytes()

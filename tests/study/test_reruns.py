@@ -95,6 +95,19 @@ def test_edited_library_code_reruns_what_depends_on_it(finished):
     assert finished.planned() == DOWNSTREAM | {"fit_knn": 2}
 
 
+def test_an_edited_rule_reruns_what_depends_on_it(finished):
+    rules = finished.copy_workflow()
+    assert not finished.planned()
+    for name, jobs in [
+        ("reports.smk", {"write_tiny": 1}),
+        ("machines.smk", DOWNSTREAM | {"fit_knn": 2, "fit_rf": 2}),
+        ("common.smk", DOWNSTREAM | {"fit_knn": 2, "fit_rf": 2, "split_dataset": 2}),
+    ]:
+        with (rules / name).open("a") as file:
+            file.write("EDITED = True\n")
+        assert finished.planned() == jobs
+
+
 def test_another_results_folder_shares_the_cache(finished):
     assert finished.run("elsewhere/tiny.csv", results="elsewhere") == {"write_tiny": 1}
     assert (finished.folder / "elsewhere/tiny.csv").read_bytes() == finished.table()

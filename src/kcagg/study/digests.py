@@ -32,7 +32,7 @@ def code_digest(*entries: str | Path, skip: Collection[str] = ()) -> str:
 
     Imports are found by reading the source, so nothing is run. An installed package counts by
     its version; kcagg and a user's own modules count by their text. The modules in ``skip`` are
-    left out unless they are entries.
+    left out unless they are entries. A script's rule counts too, since it decides the arguments.
     """
     found: dict[str, str] = {}
 
@@ -51,9 +51,17 @@ def code_digest(*entries: str | Path, skip: Collection[str] = ()) -> str:
     for entry in entries:
         if isinstance(entry, Path):
             visit(f"__main__ {entry.stem}", entry)
+            found |= {f"rules {path.stem}": file_digest(path) for path in _rule_files(entry)}
         else:
             visit(entry)
     return digest(found)
+
+
+def _rule_files(script: Path) -> list[Path]:
+    """List the rule files that run a script, and those that run none and so hold helpers."""
+    texts = {path: path.read_bytes() for path in script.parent.parent.glob("rules/*.smk")}
+    name = f"/{script.name}".encode()
+    return [path for path, text in texts.items() if name in text or b"script:" not in text]
 
 
 @cache
