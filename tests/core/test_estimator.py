@@ -93,6 +93,17 @@ def test_a_far_query_gets_its_nearest_response_or_the_papers_zero():
     assert KernelAggregator("biweight", on_empty="zero").fit(ROWS, Y).predict(far) == 0
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kernel", ["gaussian", "biweight", "reverse_cosh", "compact_exponential"])
+def test_extreme_bandwidths_give_the_nearest_response_and_the_mean(kernel):
+    rows, y, queries = ROWS[10:], Y[10:], ROWS[:10]
+    nearest = np.linalg.norm(queries[:, None] - rows, axis=2).argmin(axis=1)
+    narrow, wide = (KernelAggregator(kernel, bandwidth=h).fit(rows, y) for h in (1e-200, 1e200))
+    assert_allclose(narrow.predict(queries), y[nearest])
+    assert_array_equal(narrow.explain(queries).rows[:, 0], nearest)
+    assert_allclose(wide.predict(queries), y.mean())
+
+
 @pytest.mark.parametrize("width", [4, 40])
 @pytest.mark.parametrize("wild", [1e9, 1e30])
 def test_one_wild_prediction_spoils_no_other_row(width, wild):
@@ -146,6 +157,7 @@ FRAME = pd.DataFrame(ROWS, columns=["a", "b", "c", "d"])
         ({}, (np.where(ROWS[3, 2] == ROWS, np.inf, ROWS), Y), "row 3 of column 2 is infinity"),
         ({}, (FRAME.assign(c="high"), Y), "Column 'c' is not numeric"),
         ({}, (ROWS, np.r_[Y[:-1], np.nan]), "y in row 79 is NaN"),
+        ({}, (1e-200 * ROWS, 1e-200 * Y), "y spans only .*e-200"),
         ({}, (ROWS, Y[1:]), r"y has shape \(79,\), but X has 80 rows"),
         ({}, (ROWS[:4], Y[:4]), "cv=5 needs at least 5 rows; got n_samples=4"),
         ({}, (ROWS, Y, -np.ones(80)), "sample_weight is -1.0 in row 0"),

@@ -75,8 +75,7 @@ def average(
 ) -> np.ndarray:
     """The predictions, of shape (bandwidths, queries)."""
     state = fresh_state(len(bandwidths), pairs.shape[0])
-    limits = np.finfo(pairs.queries.dtype)
-    lengths = np.clip(bandwidths**kernel.power, 1e3 * limits.tiny, limits.max).tolist()
+    lengths = kernel.lengths(bandwidths, pairs.queries.dtype).tolist()
 
     def visit(queries: slice, rows: slice, tile: np.ndarray) -> None:
         weights, totals = responses.weights[rows], responses.totals[rows]

@@ -82,7 +82,7 @@ class Consensus:
         v = np.empty((len(queries), len(self.y)))
         self.points.distances(queries, slice(0, len(self.y)), v)
         v **= kernel.power / kernel.metric.power
-        v /= (self.bandwidth / self.space.unit) ** kernel.power
+        v /= kernel.lengths(np.array([self.bandwidth / self.space.unit]), v.dtype)
         weights = kernel.weights(v) * self.responses.weights
         if self.method.on_empty == "nearest":
             nearest = (v == v.min(axis=1, keepdims=True)) * self.responses.weights

@@ -92,7 +92,7 @@ class Histogram:
 
     def predictions(self, bandwidths: np.ndarray) -> np.ndarray:
         """The validation rows' predictions, of shape (bandwidths, rows)."""
-        lengths = bandwidths**self.kernel.power
+        lengths = self.kernel.lengths(bandwidths, self.centres.dtype)
         if self.kernel.flat:  # the counts are cumulative; the bandwidth only says where to stop
             within = np.searchsorted(self.centres, lengths * self.kernel.reach)
             sums = self.counts.take(within - 1, axis=2) * (within > 0)

@@ -69,6 +69,12 @@ class Kernel:
         """Whether every row within reach weighs the same."""
         return self.reach is not None and not (self.decay or self.differentiable)
 
+    def lengths(self, bandwidths: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        """Each bandwidth ** power, kept where a distance can be divided by it in `dtype`."""
+        bound = float(np.finfo(dtype).max) ** 0.92
+        with np.errstate(over="ignore"):
+            return np.clip(bandwidths**self.power, 1 / bound, bound)
+
     def weights(self, v: np.ndarray) -> np.ndarray:
         """K(v), up to a constant along the last axis."""
         if self.factor is None:

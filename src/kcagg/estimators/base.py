@@ -73,6 +73,8 @@ def check_target(y: Any, rows: int) -> np.ndarray:
         y = column_or_1d(y, warn=True)
     _require_length("y", y, rows)
     require_finite(y, "y")
+    if 0 < (span := y.max() - y.min()) < 1e-140:  # every squared error would round to zero
+        raise ValueError(f"y spans only {span:.3g}, too little to square: change its unit.")
     return y
 
 
