@@ -46,7 +46,7 @@ class ConsensusRegressor(RegressorMixin, BaseEstimator):
         `KernelAggregator`, `HybridAggregator` (the default) or any regressor.
     n_jobs : int, default=None
         Processes that fit the machines; the result does not depend on it. None takes one for a
-        small table, and as many as BLAS may use threads from 5,000 rows up.
+        small job, and as many as BLAS may use threads for a large one.
     random_state : int, default=None
         Seeds the folds, and every machine or aggregator that has no seed of its own.
     cv : int, "loo", splitter or list of splits, default=None

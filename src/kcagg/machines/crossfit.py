@@ -23,7 +23,7 @@ from kcagg.machines.naming import column_names, named_machines
 from kcagg.machines.regressors import fit_regressor, reads_own_columns, seeded_clone
 
 _MOST_AVERAGED_FOLDS = 10
-_PARALLEL_ROWS = 5000  # below which starting processes costs about as much as it saves
+_PARALLEL_WORK = 70_000  # rows × fits, below which starting processes costs what it saves
 
 
 class MachineError(ValueError):
@@ -105,9 +105,10 @@ def cross_fit(
                 machine = seeded_clone(machine, int(stream[0]))
                 yield delayed(_fit_and_predict)(name, machine, *parts, y[train], weights)
 
-    results = Parallel(_workers(n_jobs, len(y)), return_as="generator", max_nbytes=None)(tasks())
-    totals = np.zeros((len(y), len(names)))
     count = len(splits) * len(machines)
+    workers = _workers(n_jobs, len(y), count)
+    results = Parallel(workers, return_as="generator", max_nbytes=None)(tasks())
+    totals = np.zeros((len(y), len(names)))
     with tqdm(total=count, desc="Fitting machines", disable=None, delay=1, leave=False) as progress:
         for fold, (_, test) in zip(folds, splits, strict=True):
             columns = []
@@ -126,10 +127,10 @@ def cross_fit(
     return CrossFit(names, rows, predictions, folds[-1:] if refit else folds, training_rows)
 
 
-def _workers(n_jobs: int | None, n_rows: int) -> int | None:
-    """By default, a large table gets as many processes as BLAS may use threads."""
-    if n_jobs is None and n_rows >= _PARALLEL_ROWS:
-        return min((pool["num_threads"] for pool in threadpool_info()), default=None)
+def _workers(n_jobs: int | None, n_rows: int, fits: int) -> int | None:
+    """By default, a large job gets as many processes as BLAS may use threads."""
+    if n_jobs is None and n_rows * fits >= _PARALLEL_WORK:
+        return min(fits, min((pool["num_threads"] for pool in threadpool_info()), default=1))
     return n_jobs
 
 
