@@ -52,6 +52,7 @@ FORMS = {
     "title that is the target's name": "Price\n" + CLEAN,
     "units row": HEADER + "m2,,EUR\n" + BODY,
     "one unit": HEADER + ",,$\n" + BODY,
+    "one unit among dashes": HEADER + "-,-,$\n" + BODY,
     "footnote": CLEAN + "\nSource: land registry\n",
     "total": CLEAN + "Total,,100.5\n",
     "total and mean": CLEAN + ",Total,100.5\n,Mean,25.1\n",

@@ -112,7 +112,8 @@ def _find_header(
         bracketed = top.iloc[first].astype("str").str.match(r"[(\[]").any()
         recurs = (top.iloc[first + 1 :] == top.iloc[first]).any().to_numpy()[words[first]].any()
         # Units, as opposed to a data row with a typo or with markers of missing values.
-        if not recurs and (words[first, valued].sum() > 1 or bracketed or not wide[first]):
+        sparse = 2 * said[first].sum() <= usual
+        if not recurs and (words[first, valued].sum() > 1 or bracketed or sparse):
             first += 1
     return top.index[start], top.index[first - 1] + 1
 
