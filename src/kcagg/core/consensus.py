@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcagg.core.average import Responses, average
+from kcagg.core.average import Responses
 from kcagg.core.distances import Points
 from kcagg.core.folds import Folds, make_folds, sample_rows
 from kcagg.core.method import Method
+from kcagg.core.nearby import average_nearby
 from kcagg.core.optimizers import Trace
 from kcagg.core.pairs import Pairs
 from kcagg.core.space import Space
@@ -58,10 +59,10 @@ class Consensus:
         return self.rows[self.validation_points]
 
     def predict(self, predictions: np.ndarray, inputs: np.ndarray | None = None) -> np.ndarray:
-        method, length = self.method, np.array([self.bandwidth / self.space.unit])
-        with using_threads(method.n_jobs):
+        kernel, length = self.method.make_kernel(), np.array([self.bandwidth / self.space.unit])
+        with using_threads(self.method.n_jobs):
             pairs = Pairs(self.space.embed(predictions, inputs), self.points)
-            return average(pairs, self.responses, method.make_kernel(), length, method.on_empty)[0]
+            return average_nearby(pairs, self.responses, kernel, length, self.method.on_empty)[0]
 
     def explain(
         self, predictions: np.ndarray, top: int = 5, inputs: np.ndarray | None = None

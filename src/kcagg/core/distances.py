@@ -28,6 +28,10 @@ class Points:
         self.values: np.ndarray = np.asarray(values, dtype, order="C" if self.by_product else "F")
         self.norms = _squared_norms(self.values) if self.by_product else np.empty(0)
 
+    def take(self, rows: np.ndarray) -> Points:
+        taken = self.values[rows] if self.by_product else self.values.T.take(rows, axis=1).T
+        return Points(taken, self.metric, taken.dtype.type)
+
     def distances(self, queries: np.ndarray, rows: slice, out: np.ndarray) -> None:
         """Fill `out` with the distances, to the metric's power, from `queries` to `rows`."""
         if self.by_product:

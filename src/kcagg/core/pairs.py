@@ -28,6 +28,8 @@ class Pairs:
 
     A pair whose `labels`, one for each query and one for each point, are equal is hidden: its
     distance is infinite. Cross-validation hides each row's own fold in this way.
+
+    With `spans`, a row of starts and a row of stops, a query may skip the points outside its own.
     """
 
     def __init__(
@@ -40,6 +42,7 @@ class Pairs:
         self.points = points
         self.labels = labels
         self.shape = len(queries), len(points.values)
+        self.spans: np.ndarray | None = None
         self._held: np.ndarray | None = None
 
     def hold(self, budget: float = HELD_PAIRS) -> None:
@@ -94,14 +97,16 @@ class Pairs:
         return [slice(queries * i // count, queries * (i + 1) // count) for i in range(count)]
 
     def _tiles(self, block: slice, size: int) -> Iterator[tuple[slice, np.ndarray]]:
-        height, total = block.stop - block.start, self.shape[1]
+        height, first, stop = block.stop - block.start, 0, self.shape[1]
         if self._held is not None:
-            yield slice(0, total), self._held[block]
+            yield slice(0, stop), self._held[block]
             return
-        width = min(total, 256 * -(-size // (256 * height)))
+        width = min(stop, 256 * -(-size // (256 * height)))
         buffer = np.empty(height * width, self.queries.dtype)
-        for start in range(0, total, width):
-            rows = slice(start, min(start + width, total))
+        if self.spans is not None:
+            first, stop = max(self.spans[0, block].min(), 0), min(self.spans[1, block].max(), stop)
+        for start in range(first, stop, width):
+            rows = slice(start, min(start + width, stop))
             tile = buffer[: height * (rows.stop - start)].reshape(height, -1)
             self._fill(block, rows, tile)
             yield rows, tile

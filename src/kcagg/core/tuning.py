@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcagg.core.average import Responses, average
+from kcagg.core.average import Responses
 from kcagg.core.distances import Points
 from kcagg.core.folds import Folds
 from kcagg.core.histogram import Histogram
 from kcagg.core.kernels import Kernel, Metric
 from kcagg.core.losses import make_loss
 from kcagg.core.method import Method
+from kcagg.core.nearby import average_nearby
 from kcagg.core.optimizers import Trace
 from kcagg.core.pairs import HELD_PAIRS, Pairs
 from kcagg.core.search import Objective, search
@@ -75,7 +76,9 @@ class Validation:
 
         pairs, responses = self._distances(kernel.metric, dtype), objective.histogram.responses
         lengths = trace.points[finalists] / self.space.unit
-        predictions = [average(part, responses, kernel, lengths, method.on_empty) for part in pairs]
+        predictions = [
+            average_nearby(p, responses, kernel, lengths, method.on_empty) for p in pairs
+        ]
         residuals = self.y - np.hstack(predictions)
         errors = trace.values[finalists] = objective.loss.value(residuals) @ self.shares
         best = np.argmin(errors)
