@@ -55,11 +55,13 @@ class Histogram:
 
         bins = self.octaves * self.per_octave
         dtype = pairs[0].queries.dtype
-        self.counts = np.zeros((2, len(ends.nearest), bins + 2), dtype)
+        # A row's weights and totals lie side by side. Far apart, by a multiple of a page, the
+        # processor mistakes one for the other, and counting takes three times as long.
+        self.counts = np.zeros((len(ends.nearest), 2, bins + 2), dtype)
         start = 0
         for part, own in zip(pairs, parts, strict=True):
             shifts = np.where(kernel.memoryless, own.nearest, self.floor).astype(dtype)
-            self._count(part, shifts, self.counts[:, start : start + len(shifts)])
+            self._count(part, shifts, self.counts[start : start + len(shifts)])
             start += len(shifts)
         self.counts[..., -1] = 0  # the hidden pairs
         if kernel.flat:
@@ -85,8 +87,8 @@ class Histogram:
 
         def visit(queries: slice, rows: slice, tile: np.ndarray) -> None:
             weights, totals = self.responses.weights[rows], self.responses.totals[rows]
-            sums = counts[0, queries], counts[1, queries]
-            _bin(tile, shifts[queries], 1 / self.bottom, dropped_bits, weights, totals, *sums)
+            sums = counts[queries]
+            _bin(tile, shifts[queries], 1 / self.bottom, dropped_bits, weights, totals, sums)
 
         pairs.visit(visit, self.kernel.power)
 
@@ -96,7 +98,7 @@ class Histogram:
         if self.kernel.flat:  # the counts are cumulative; the bandwidth only says where to stop
             within = np.searchsorted(self.centres, lengths * self.kernel.reach)
             sums = self.counts.take(within - 1, axis=2) * (within > 0)
-            weights, totals = sums.transpose(0, 2, 1)
+            weights, totals = sums.transpose(1, 2, 0)
         else:
             weights, totals = self._sums(self.kernel.weights(self.centres / lengths[:, None]))
         return self.responses.mean(totals, weights, self.empty)
@@ -114,8 +116,7 @@ class Histogram:
         # Products of smaller weights would be subnormal, which processors handle slowly.
         curves = np.where(np.abs(curves) > np.finfo(dtype).tiny ** 0.75, curves, 0).astype(dtype)
         sums = curves @ self.counts.reshape(-1, len(self.centres)).T
-        rows = self.counts.shape[1]
-        return sums[:, :rows], sums[:, rows:]
+        return sums[:, 0::2], sums[:, 1::2]
 
 
 @compiled
@@ -126,19 +127,18 @@ def _bin(
     dropped_bits: int,
     weights: np.ndarray,
     totals: np.ndarray,
-    binned_weights: np.ndarray,
-    binned_totals: np.ndarray,
+    counts: np.ndarray,
 ) -> None:
     """A float's leading bits are a piecewise linear logarithm: they give the bin for free."""
     bins = np.empty(tile.shape[1], np.uint32)
-    factor, last = tile.dtype.type(scale), np.int32(binned_weights.shape[1] - 1)
+    factor, last = tile.dtype.type(scale), np.int32(counts.shape[2] - 1)
     for i in range(len(tile)):
         row, shift = tile[i], shifts[i]
         for k in range(len(row)):
             bits = to_bits(abs(np.float32((row[k] - shift) * factor)))
             step = np.int32(np.int32(np.int32(bits - _ONE) >> np.int32(dropped_bits)) + 1)
             bins[k] = min(max(step, np.int32(0)), last)
-        row_weights, row_totals = binned_weights[i], binned_totals[i]
+        row_weights, row_totals = counts[i, 0], counts[i, 1]
         for k in range(len(row)):
             place = bins[k]
             row_weights[place] += weights[k]
@@ -148,9 +148,9 @@ def _bin(
 @compiled
 def _cumulate(counts: np.ndarray) -> None:
     """NumPy's cumulative sum along the bins, in place and several times faster."""
-    for i in range(counts.shape[1]):
+    for i in range(len(counts)):
         weight = total = 0.0
         for k in range(counts.shape[2]):
-            weight += counts[0, i, k]
-            total += counts[1, i, k]
-            counts[0, i, k], counts[1, i, k] = weight, total
+            weight += counts[i, 0, k]
+            total += counts[i, 1, k]
+            counts[i, 0, k], counts[i, 1, k] = weight, total
