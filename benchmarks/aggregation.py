@@ -43,7 +43,8 @@ def against_products() -> None:
 
 
 def options() -> None:
-    problems = [simulated(n, m, n // 2) for n, m in [(240, 9), (1671, 16), (10_000, 9)]]
+    shapes = (240, 9), (1671, 16), (10_000, 9), (100_000, 16)
+    problems = [simulated(n, m, min(n // 2, 10_000)) for n, m in shapes]
     defaults = [timed(aggregate, data)[0] for data in problems]
     rows = [
         {"option": name}

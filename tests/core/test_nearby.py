@@ -25,6 +25,13 @@ def test_many_rows_follow_the_formula(kernel):
     assert_allclose(model.predict(queries)[::25], expected, atol=1e-10)
 
 
+def test_a_quorum_counts_rows_on_which_one_machine_is_far_off():
+    rows = ROWS + np.outer(np.arange(len(ROWS)) % 2, [50, 0, 0, 0])
+    model = KernelAggregator("cobra", bandwidth=0.1, quorum=0.75, validation_rows=10).fit(rows, Y)
+    expected = formula.predict(rows, Y, QUERIES[:600:25], 0.1, "cobra", quorum=0.75)
+    assert_allclose(model.predict(QUERIES[:600])[::25], expected, atol=1e-10)
+
+
 def test_most_pairs_are_never_computed(monkeypatch):
     model = KernelAggregator(bandwidth=0.05, validation_rows=10).fit(ROWS, Y)
     sizes, distances = [], Points.distances
@@ -48,7 +55,7 @@ def test_a_distant_row_counts_when_it_is_heavy_enough():
 
 @settings(max_examples=40, deadline=None, derandomize=True, database=None)
 @given(
-    st.sampled_from(["gaussian", "exponential", "compact_exponential", "triangular", "biweight"]),
+    st.sampled_from(list(KERNELS)),
     st.sampled_from([1, 5, 30]),
     st.sampled_from([1e-9, 0.02, 0.3, 1e6]),
     st.sampled_from([5, TimeSeriesSplit(2)]),

@@ -28,6 +28,8 @@ def average_nearby(
         return average(pairs, responses, kernel, bandwidths, on_empty)
     points, dtype = pairs.points, pairs.queries.dtype
     axis = _main_axis(points.values)
+    if kernel.metric.name == "quorum":  # a step on it is then a mean of gaps, below the largest
+        axis /= np.abs(axis).sum()
     (places, queries), (positions, rows) = _along(axis, pairs.queries), _along(axis, points.values)
     labels = pairs.labels and (pairs.labels[0][queries], pairs.labels[1][rows])
     pairs = Pairs(pairs.queries[queries], points.take(rows), labels)
@@ -50,9 +52,7 @@ def _is_worth_sorting(pairs: Pairs, kernel: Kernel) -> bool:
     queries, rows = pairs.shape
     large = queries >= _FEWEST_QUERIES and rows >= _FEWEST_ROWS
     fades = bool(kernel.decay) or kernel.reach is not None
-    bounded = (
-        kernel.metric.name != "quorum"
-    )  # a single gap can be shorter than the step on the axis
+    bounded = kernel.metric.name != "quorum" or kernel.metric.quorum == 1  # no gap is ignored
     return large and fades and bounded and pairs.queries.shape[1] <= _MOST_COLUMNS
 
 

@@ -83,7 +83,7 @@ class Pairs:
 
         def visit_block(block: slice) -> None:
             for rows, tile in self._tiles(block, size):
-                visitor(block, rows, tile if exponent == 1 else tile**exponent)
+                visitor(block, rows, tile if exponent == 1 else _raised(tile, exponent))
 
         for_each(visit_block, self._blocks(max(height, size // self.shape[1])))
 
@@ -115,6 +115,14 @@ class Pairs:
         self.points.distances(self.queries[block], rows, tile)
         if self.labels is not None:
             _hide(tile, self.labels[0][block], self.labels[1][rows])
+
+
+def _raised(tile: np.ndarray, exponent: float) -> np.ndarray:
+    """NumPy's square root and square are quick, but its general power is slower than this."""
+    if exponent in (0.5, 2):
+        return tile**exponent
+    with np.errstate(divide="ignore"):
+        return np.exp(exponent * np.log(tile))
 
 
 @compiled
