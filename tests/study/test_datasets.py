@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kcagg.machines.division import forward_folds
+from kcagg.resampling.division import forward_folds
 from kcagg.study.datasets import Source, draw_replicates
 from kcagg.study.simulation import simulate
 from kcagg.study.splits import encode_parts

@@ -8,8 +8,8 @@ import pandas as pd
 from kcagg import ConsensusRegressor, HybridAggregator
 from kcagg.core.folds import Split, make_splits
 from kcagg.machines.default import default_machines
-from kcagg.machines.division import divide_rows, forward_folds
 from kcagg.reading import DataError, Dataset
+from kcagg.resampling.division import divide_rows, forward_folds
 
 FOLDS = 5
 ENOUGH_HELD_OUT = 300  # rows; further folds of a larger table would cost more than they tell

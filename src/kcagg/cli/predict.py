@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from kcagg.cli.output import FORMATS, check_fits, write_rows
 from kcagg.reading import DataError, Dataset
 from kcagg.reading.errors import blaming, quote
 from kcagg.reading.limits import check_memory
 from kcagg.reading.names import name_key
 from kcagg.reading.new_rows import NewRows
+from kcagg.writing.tables import FORMATS, check_fits, write_rows
 
 ADDED = ["prediction", "lower", "upper"]
 FEWEST_ROWS = 10

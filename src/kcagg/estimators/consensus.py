@@ -18,11 +18,11 @@ from kcagg.estimators.base import check_groups, check_target, check_weights, see
 from kcagg.estimators.hybrid import HybridAggregator
 from kcagg.estimators.kernel import KernelAggregator
 from kcagg.estimators.protocol import plan_protocol, set_folds
+from kcagg.features.encoding import TableEncoder
+from kcagg.features.types import typed_table
 from kcagg.machines import paper_machines
-from kcagg.machines.columns import typed_table
 from kcagg.machines.crossfit import cross_fit
 from kcagg.machines.default import default_machines
-from kcagg.machines.encoding import TableEncoder
 from kcagg.machines.regressors import fit_regressor, seeded_clone
 
 

@@ -16,7 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from kcagg.core.checks import is_count, require
 from kcagg.core.folds import Split
-from kcagg.machines.division import divide_rows
+from kcagg.resampling.division import divide_rows
 
 _FOLDS = 5
 _FEW_LEVELS = 31

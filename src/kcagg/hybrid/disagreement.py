@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kcagg.core.threads import using_threads
+from kcagg.features.warping import Warping, shorten_tails
 from kcagg.hybrid.blend import Blend, fit_blend
-from kcagg.process.warping import Warping, shorten_tails
 
 _COMPONENTS = 200  # for the linear correction
 _LEADING = 24  # of which the local correction takes the first

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kcagg.gaussian_process.covariance import MEDIUM
+from kcagg.gaussian_process.learning import learn_covariance
+from kcagg.gaussian_process.regression import Posterior, fit_posterior
 from kcagg.hybrid.blend import Blend, fit_blend
 from kcagg.hybrid.disagreement import View
-from kcagg.process.covariance import MEDIUM
-from kcagg.process.learning import learn_covariance
-from kcagg.process.regression import Posterior, fit_posterior
 
 _PENALTIES = np.logspace(2, -7, 28)  # in units of the largest eigenvalue
 _STEPS, _BATCH, _CENTRES = 50, 160, 1250

@@ -9,13 +9,13 @@ from kcagg.machines.family import Family
 from kcagg.machines.registry import FAMILIES, make_family, paper_machines
 
 if TYPE_CHECKING:
-    from kcagg.machines.encoding import TableEncoder
+    from kcagg.features.encoding import TableEncoder
 
 __all__ = ["FAMILIES", "Family", "make_encoder", "make_family", "paper_machines"]
 
 
 def make_encoder(scale: str | None = None) -> "TableEncoder":
     """Return a transformer from any table to the finite numbers that families take."""
-    from kcagg.machines.encoding import TableEncoder
+    from kcagg.features.encoding import TableEncoder
 
     return TableEncoder(scale=scale)

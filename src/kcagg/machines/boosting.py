@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kcagg.machines.division import divide_rows
 from kcagg.machines.family import PAPER_TREES, Counts, Family, labels_of
+from kcagg.resampling.division import divide_rows
 
 
 def _staged(stage_sum: Callable[[int, int], np.ndarray], stages: Counts) -> np.ndarray:

@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from tqdm import tqdm
 
 from kcagg.core.folds import Split
-from kcagg.machines.columns import typed_table
-from kcagg.machines.encoding import TableEncoder
+from kcagg.features.encoding import TableEncoder
+from kcagg.features.types import typed_table
 from kcagg.machines.family import Family
 from kcagg.machines.naming import column_names, named_machines
 from kcagg.machines.regressors import fit_regressor, reads_own_columns, seeded_clone

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from kcagg.features.warping import Warping
 from kcagg.machines.family import Family
-from kcagg.process.warping import Warping
 
 _BATCH = 128
 _CHUNK = 4096  # rows predicted at a time

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kcagg.features.warping import Warping
+from kcagg.gaussian_process.covariance import MEDIUM, ROUGH, SMOOTH
+from kcagg.gaussian_process.learning import learn_covariance
+from kcagg.gaussian_process.regression import fit_posterior
 from kcagg.machines.family import Family
-from kcagg.process.covariance import MEDIUM, ROUGH, SMOOTH
-from kcagg.process.learning import learn_covariance
-from kcagg.process.regression import fit_posterior
-from kcagg.process.warping import Warping
 
 _ROWS_PER_DIRECTION = 4  # fewer rows than this for each entry of the mixing would overfit it
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kcagg.features.warping import Warping
 from kcagg.machines.boosting import Boosting, library_seed
 from kcagg.machines.family import Family
-from kcagg.process.warping import Warping
 
 _WIDE = 50  # features, past which a tree tries fewer than half
 

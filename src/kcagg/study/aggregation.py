@@ -9,7 +9,7 @@ import numpy as np
 
 from kcagg.core.consensus import fit_consensus
 from kcagg.core.method import Method
-from kcagg.machines.division import forward_folds
+from kcagg.resampling.division import forward_folds
 from kcagg.study.metric import rmse
 from kcagg.study.predictions import load_predictions
 from kcagg.study.seeds import derive_seed

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kcagg.machines.division import divide_rows
+from kcagg.resampling.division import divide_rows
 from kcagg.study.digests import file_digest
 from kcagg.study.seeds import derive_seed
 from kcagg.study.simulation import simulate

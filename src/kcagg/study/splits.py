@@ -32,7 +32,7 @@ def encode_parts(replicate: Replicate, scale: str | None) -> Arrays:
         X = features.to_numpy()
         arrays |= {f"X_{part}": X[rows] for part, rows in parts.items()}
     else:
-        from kcagg.machines.encoding import TableEncoder
+        from kcagg.features.encoding import TableEncoder
 
         encoder, fitting = TableEncoder(scale), features.iloc[parts.pop("machines")]
         arrays["X_machines"] = encoder.fit_transform(fitting, arrays["y_machines"])

@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from kcagg.estimators.consensus import ConsensusRegressor
 from kcagg.estimators.hybrid import HybridAggregator
-from kcagg.machines.division import forward_folds
+from kcagg.resampling.division import forward_folds
 from kcagg.study.comparison.ensembles import ENSEMBLES
 from kcagg.study.datasets import Replicate, Source, draw_replicates
 from kcagg.study.metric import rmse

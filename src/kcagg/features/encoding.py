@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler, TargetEncoder
 from sklearn.utils.validation import check_is_fitted
 
-from kcagg.machines.columns import convert_table, kinds_of, typed_table
+from kcagg.features.types import convert_table, kinds_of, typed_table
 from kcagg.machines.family import mean_and_scale
 
 _SCALERS = {"minmax": MinMaxScaler, "standard": StandardScaler}

@@ -9,9 +9,9 @@ from scipy.stats import multivariate_normal
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
-from kcagg.process.covariance import MEDIUM, ROUGH, SMOOTH, Covariance
-from kcagg.process.learning import learn_covariance, likelihood_gradients
-from kcagg.process.regression import fit_posterior
+from kcagg.gaussian_process.covariance import MEDIUM, ROUGH, SMOOTH, Covariance
+from kcagg.gaussian_process.learning import learn_covariance, likelihood_gradients
+from kcagg.gaussian_process.regression import fit_posterior
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(60, 3)), RNG.normal(size=(9, 3))

@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import lapack
 
-from kcagg.process.covariance import Covariance, Shape, add_matern
+from kcagg.gaussian_process.covariance import Covariance, Shape, add_matern
 
 LEAST_NOISE = 1e-5  # of the response's variance; keeps every matrix well conditioned
 _POOL = 8192  # rows from which batches are drawn

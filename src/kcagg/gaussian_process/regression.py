@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from kcagg.process.covariance import Covariance
+from kcagg.gaussian_process.covariance import Covariance
 
 Map = Callable[[np.ndarray], np.ndarray]
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from kcagg.machines.division import divide_rows
+from kcagg.resampling.division import divide_rows
 
 LABELS = st.lists(st.integers(0, 9), min_size=2, max_size=40).map(np.array)
 SHARES = st.floats(0.01, 0.99)

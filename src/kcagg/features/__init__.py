@@ -1,0 +1,1 @@
+"""What each column of a table holds, and its encoding as numbers."""

@@ -1,0 +1,1 @@
+"""Which rows go where: repeated rows, groups, time and `cv`, turned into splits."""
