@@ -12,12 +12,16 @@ if TYPE_CHECKING:
     from kcagg.estimators.hybrid import HybridAggregator as HybridAggregator
     from kcagg.estimators.kernel import KernelAggregator as KernelAggregator
     from kcagg.estimators.kernel import compare_kernels as compare_kernels
+    from kcagg.estimators.saving import load as load
+
+__version__ = "0.2.0"
 
 _HOMES = {
     "ConsensusRegressor": "kcagg.estimators.consensus",
     "HybridAggregator": "kcagg.estimators.hybrid",
     "KernelAggregator": "kcagg.estimators.kernel",
     "compare_kernels": "kcagg.estimators.kernel",
+    "load": "kcagg.estimators.saving",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,29 @@
+"""The model file: a zip archive with a stable part and a fitted part.
+
+The stable part holds the training rows (`rows`) and the settings (`settings`). Every later release
+reads it, so its layout changes only together with the format number. The fitted part (`state`)
+mirrors today's classes, and serves only the versions that wrote it. Both write their values as
+JSON (`values`), and neither builds anything that `allowed` does not list. `archive` puts the parts
+together. docs/model-file.md gives the layout.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that `fit` was given, which is enough to fit the same model again."""
+
+    settings: dict[str, Any]
+    seed: int
+    X: Any
+    y: ArrayLike
+    sample_weight: ArrayLike | None
+    groups: ArrayLike | None
+    inputs: Any
+    unread: Sequence[int]  # the positions of the columns of X that nothing learns from
+    reading: dict[str, Any] | None = None  # how the training file was read, if there was one
