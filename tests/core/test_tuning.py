@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 from sklearn.model_selection import KFold
 
 from kcagg import KernelAggregator
-from kcagg.core.folds import make_splits, repeat_labels
 from kcagg.core.kernels import KERNELS
 from kcagg.core.optimizers import SCHEDULES, gradient_descent, grid_search
 
@@ -116,13 +115,5 @@ def test_rows_that_coincide_by_chance_are_not_taken_for_repeats():
     rng = np.random.default_rng(0)
     chance = rng.choice([0.1, 0.5, 0.9], 600)
     y = (rng.random(600) < chance).astype(float)
-    assert len(set(repeat_labels(chance[:, None], y))) == 600
     model = KernelAggregator(random_state=0).fit(chance[:, None], y)
     assert_allclose(model.predict([[0.1], [0.9]]), [0.1, 0.9], atol=0.07)
-
-
-def test_a_fold_count_keeps_groups_together():
-    groups = np.arange(200) % 17
-    splits = make_splits(5, ROWS, Y, groups, np.random.default_rng(0))
-    assert sorted(np.concatenate([test for _, test in splits])) == list(range(200))
-    assert not any(set(groups[train]) & set(groups[test]) for train, test in splits)

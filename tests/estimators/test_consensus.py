@@ -195,7 +195,7 @@ def test_weights_reach_machines_through_pipelines_or_repetition():
         ({"aggregator": "gaussian"}, "aggregator must be.*'gaussian'"),
         ({"split": 1.5}, "split must be.*1.5"),
         ({"cv": "all"}, "cv must be.*'all'"),
-        ({"cv": 200}, "200 folds need.*n_samples=150"),
+        ({"cv": 200}, "needs at least 200 rows.*n_samples=150"),
         ({"scale_inputs": "unit"}, "'unit'"),
     ],
 )

@@ -19,7 +19,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from kcagg import ConsensusRegressor, KernelAggregator
-from kcagg.core.folds import make_splits
 
 ROWS = np.arange(120)
 GROUPS = ROWS % 12
@@ -45,12 +44,10 @@ def fit(machine, values, y=Y, groups=None, **params):
     return model.fit(np.c_[values].astype(float), y, groups=groups)
 
 
-def aggregator_splits(model, groups=None):
+def aggregator_splits(model):
     """Return the aggregator's folds as positions in the training data."""
-    rows, rng = model.aggregation_rows_, np.random.default_rng(0)
-    groups = None if groups is None else groups[rows]
-    splits = make_splits(model.aggregator_.cv, model.held_out_predictions_, Y[rows], groups, rng)
-    return [(rows[train], rows[test]) for train, test in splits]
+    rows = model.aggregation_rows_
+    return [(rows[train], rows[test]) for train, test in model.aggregator_.splits_]
 
 
 @pytest.mark.parametrize("split", [None, 0.5])
@@ -73,7 +70,7 @@ def test_a_list_of_splits_keeps_its_unnamed_groups(split):
 
 def test_few_groups_make_few_folds():
     model = fit(Spy(), ROWS % 3, groups=np.array(list("abc"), dtype=object)[ROWS % 3])
-    assert len(model.machines_) == model.aggregator_.cv == 3
+    assert len(model.machines_) == len(model.aggregator_.splits_) == 3
 
 
 @pytest.mark.parametrize("split", [None, 0.5])

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from kcagg import ConsensusRegressor, HybridAggregator
-from kcagg.core.folds import Split, make_splits
 from kcagg.machines.default import default_machines
 from kcagg.reading import DataError, Dataset
-from kcagg.resampling.division import divide_rows, forward_folds
+from kcagg.resampling import Split, divide_rows, forward_folds, make_splits
 
 FOLDS = 5
 ENOUGH_HELD_OUT = 300  # rows; further folds of a larger table would cost more than they tell
@@ -59,9 +58,7 @@ def held_out_splits(data: Dataset, seed: int) -> list[Split]:
     rng, rows = np.random.default_rng(seed), len(data.target)
     if data.times is not None:
         return [divide_rows(rows, 1 - 1 / FOLDS, rng, data.groups, data.times)]
-    contents = pd.factorize(pd.util.hash_pandas_object(data.features, index=False))[0]
-    folds = FOLDS if data.groups is None else min(FOLDS, data.groups.max() + 1)
-    splits = make_splits(folds, contents[:, None].astype(float), data.target, data.groups, rng)
+    splits = list(make_splits(None, data.features, data.target, rng, groups=data.groups))
     held_out = np.cumsum([len(test) for _, test in splits])
     # Whole groups err together, so one fold of them says little however many rows it has.
     few_groups = data.groups is not None and data.groups.max() < ENOUGH_HELD_OUT

@@ -18,7 +18,7 @@ from kcagg.core.jit import compiled, to_bits
 from kcagg.core.kernels import Kernel
 from kcagg.core.pairs import Pairs
 
-_MAX_OCTAVES = 100  # only a wild outlier lies beyond, and it is left out of the bins
+_MAX_OCTAVES = 100
 _ONE = 127 << 23  # the bits of 1.0 in single precision
 _OFF_ROUND = 0.8137  # keeps the distances of whole-numbered data off the bins' edges
 
@@ -35,6 +35,10 @@ class Histogram:
     With many columns all distances are nearly equal, and only their excess over the smallest
     tells rows apart. So that is what is binned: the excess over each row's own nearest for a
     memoryless kernel, and over the nearest of all for the others.
+
+    If the distances span more than the bins can, `is_complete` is false and the farthest pairs
+    are left out, as suits a wild outlier. With `from_top` the nearest pairs share the first bin
+    instead, as suits rows that differ only by rounding.
     """
 
     def __init__(
@@ -44,6 +48,7 @@ class Histogram:
         kernel: Kernel,
         extent: float,
         on_empty: str,
+        from_top: bool = False,
     ) -> None:
         self.kernel, self.responses = kernel, responses
         parts = [extremes(part, responses, kernel) for part in pairs]
@@ -51,7 +56,7 @@ class Histogram:
         self.empty = ends.response if on_empty == "nearest" else 0.0
         self.floor = 0.0 if kernel.memoryless else ends.nearest.min()
         self.farthest = ends.farthest.max()
-        self._place_bins(ends.nearest - self.floor, (_OFF_ROUND * extent) ** kernel.power)
+        self._place_bins(ends.nearest - self.floor, (_OFF_ROUND * extent) ** kernel.power, from_top)
 
         bins = self.octaves * self.per_octave
         dtype = pairs[0].queries.dtype
@@ -70,14 +75,17 @@ class Histogram:
         lowest = 0.0 if kernel.memoryless else 0.5
         self.centres = self.floor + self.bottom * np.concatenate([[lowest], middles])
 
-    def _place_bins(self, nearest: np.ndarray, anchor: float) -> None:
+    def _place_bins(self, nearest: np.ndarray, anchor: float, from_top: bool) -> None:
         """Span whole octaves of `anchor`, so the edges follow the data's scale and nothing else."""
         top = self.farthest - self.floor or anchor
         positive = np.sort(nearest[nearest > 0])
         close = positive[len(positive) // 4] if len(positive) else top / 2**16
         below = 2 if self.kernel.flat else 128 if self.kernel.reach is None else 16
         self.bottom = anchor * 2.0 ** math.floor(math.log2(close / below / anchor))
-        self.octaves = min(math.floor(math.log2(top / self.bottom)) + 1, _MAX_OCTAVES)
+        octaves = math.floor(math.log2(top / self.bottom)) + 1
+        self.octaves, self.is_complete = min(octaves, _MAX_OCTAVES), octaves <= _MAX_OCTAVES
+        if from_top:
+            self.bottom *= 2.0 ** (octaves - self.octaves)
         self.per_octave = 8 if self.kernel.memoryless else 32
         if self.kernel.flat and len(nearest) < 1000:  # one pair can make a step in the error
             self.per_octave = 128

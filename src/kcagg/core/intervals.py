@@ -12,8 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kcagg.core.aggregation import KernelAverage, fit_average
 from kcagg.core.checks import is_between, require
-from kcagg.core.consensus import Consensus, fit_consensus
+from kcagg.core.folds import Folds
 from kcagg.core.method import Method
 
 _FLOOR = 0.1  # of the mean absolute residual, added so that no interval shrinks to a point
@@ -21,7 +22,7 @@ _FLOOR = 0.1  # of the mean absolute residual, added so that no interval shrinks
 
 @dataclass(frozen=True)
 class Calibration:
-    noise: Consensus
+    noise: KernelAverage
     floor: float
     ratios: np.ndarray  # ascending
     ranks: np.ndarray  # how many rows, by weight, have a ratio this small
@@ -43,7 +44,9 @@ def calibrate(
 ) -> Calibration:
     """Calibrate on the held-out `residuals` of rows that lie at `points`."""
     sizes = np.abs(residuals)
-    noise = fit_consensus(points, sizes, Method(cv="loo"), seed=seed, sample_weight=sample_weight)
+    rows = np.sort(np.random.default_rng(seed).permutation(len(sizes))[:4096])
+    folds = [Folds(rows, np.arange(len(sizes), dtype=np.int32))]
+    noise = fit_average(points, sizes, Method(), folds, sample_weight=sample_weight)
     sizes = sizes[noise.validation_rows]
     weights = noise.responses.weights[noise.validation_points]
     floor = _FLOOR * float(np.average(sizes, weights=weights)) or np.finfo(float).tiny

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from kcagg.core.checks import is_between, is_count, require, require_choice
 from kcagg.core.kernels import KERNELS, Curve, Kernel, Shape, make_kernel
 from kcagg.core.losses import LOSSES, UserLoss
 from kcagg.core.optimizers import SCHEDULES
+from kcagg.core.projection import PROJECTIONS
 
 OPTIMIZER_PARAMS = {
     "auto": (),
@@ -23,6 +24,14 @@ OPTIMIZER_PARAMS = {
 }
 
 
+class Transformer(Protocol):
+    """What scikit-learn's `PCA` and its kin offer."""
+
+    def fit(self, X: np.ndarray) -> object: ...
+
+    def transform(self, X: np.ndarray) -> Any: ...
+
+
 @dataclass(frozen=True)
 class Method:
     """How to aggregate. `kcagg.KernelAggregator` describes each field."""
@@ -30,7 +39,7 @@ class Method:
     kernel: str | Curve = "gaussian"
     n_components: int | None = None
     bandwidth: float | Sequence[float] | np.ndarray | None = None
-    cv: Any = 5
+    projection: str | Transformer = "gaussian"
     alpha: float = 2.0
     sigma: float = 1.0
     support: float = 3.0
@@ -87,16 +96,16 @@ def _is_bandwidth(value: Any) -> bool:
     return value is None or is_between(value)
 
 
-def _is_cv(value: Any) -> bool:
-    if isinstance(value, str):
-        return value == "loo"
-    return is_count(value, 2) or hasattr(value, "split") or isinstance(value, Iterable)
+def _is_projection(value: object) -> bool:
+    if isinstance(value, str | type):
+        return value in PROJECTIONS
+    return hasattr(value, "fit") and hasattr(value, "transform")
 
 
 _RULES = {
     "n_components": (lambda m: m is None or is_count(m), "None or a positive integer"),
     "bandwidth": (_is_bandwidth, "None, a positive number or a sequence of them"),
-    "cv": (_is_cv, "at least 2 folds, 'loo', a splitter or a list of splits"),
+    "projection": (_is_projection, f"one of {', '.join(map(repr, PROJECTIONS))}, or a transformer"),
     "alpha": (lambda a: is_between(a, 0.0, 20.0), "above 0 and below 20"),
     "sigma": (is_between, "a positive number"),
     "support": (is_between, "a positive number"),
@@ -109,5 +118,8 @@ _RULES = {
         "'auto' or a share from 0 up to, but not including, 1",
     ),
     "validation_rows": (lambda n: n is None or is_count(n), "None or a positive integer"),
-    "n_jobs": (lambda n: n in (None, -1) or is_count(n), "None, -1 or a positive integer"),
+    "n_jobs": (
+        lambda n: n is None or (is_count(n, -(2**31)) and n != 0),
+        "None or a nonzero integer",
+    ),
 }

@@ -4,73 +4,79 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from kcagg.core.jit import compiled
-from kcagg.core.projection import gaussian_projection
+from kcagg.core.method import Method, Transformer
+from kcagg.core.projection import gaussian_projection, principal_axes, sparse_projection
 from kcagg.core.threads import for_each
 
-_CHUNK = 2**18  # entries centred at a time, so that a large input is never copied whole
-_FAR = 1e15  # in ranges of the data; from farther away every row looks the same in any case
+_CHUNK = 2**18  # Entries are centred this many at a time, so a large input is never copied whole.
+_FAR = 1e15  # From this many ranges of the data away, every row looks the same in any case.
+
+
+class Projected(NamedTuple):
+    """Some rows, placed in the space. It holds only arrays and floats, which `np.savez` stores."""
+
+    predictions: np.ndarray  # They are measured from `origin`, in multiples of `unit`.
+    inputs: np.ndarray  # They have no columns unless the distance uses them, as in MixCOBRA.
+    origin: np.ndarray
+    unit: float
+    extent: float
+    bulk: float
+
+    @property
+    def values(self) -> np.ndarray:
+        """The projected predictions as a plain matrix, in their own units."""
+        return self.unit * (self.predictions + self.origin)
+
+    def points(self, input_weight: float) -> np.ndarray:
+        """Return coordinates in which the inputs make that share of the mean squared distance."""
+        if not input_weight:
+            return self.predictions
+        shares = math.sqrt(1 - input_weight), math.sqrt(input_weight)
+        return np.hstack([shares[0] * self.predictions, shares[1] * self.inputs])
 
 
 @dataclass(frozen=True)
 class Space:
-    """The map x -> ((x - centre) * factor) @ projection, with `inputs` appended for MixCOBRA.
+    """The map x -> ((x - centre) * factor) @ projection.
 
     `factor` includes 1 / unit, a power of two near the widest column's range. That loses no
     digit, and keeps squared distances within the range of a float whatever the units of y.
+
+    With a user's `transformer`, x is first replaced by transformer.transform(x * scaling).
     """
 
     centre: np.ndarray
     factor: np.ndarray
     unit: float
-    extent: float  # the widest column's range, in units
-    bulk: float  # the same without outliers
+    extent: float  # The widest column's range, in units.
+    bulk: float  # The same without outliers.
     projection: np.ndarray | None = None
     inputs: Space | None = None
+    transformer: Transformer | None = None
+    scaling: np.ndarray | None = None
 
-    @classmethod
-    def fit(cls, values: np.ndarray, scale: str | None, weights: np.ndarray) -> Space:
-        low, high = _column_bounds(np.asarray(values, np.float64))
-        ranges = high - low
-        if not np.isfinite(ranges).all():
-            column = np.flatnonzero(~np.isfinite(ranges))[0]
-            raise ValueError(f"Column {column} holds NaN or infinity.")
-        factor = np.ones(len(ranges))
-        if scale is not None:
-            # Scaling must not blow a constant column's rounding errors up into a signal.
-            varies = ranges > 1e-15 * np.maximum(np.abs(low), np.abs(high))
-            spread = ranges if scale == "minmax" else _deviations(values, weights)
-            factor = np.divide(1.0, spread, out=np.zeros(len(ranges)), where=varies)
-        extent, exponent = math.frexp((ranges * factor).max() or 1.0)
-        unit = 2.0**exponent
-        # Any centre amid the bulk of the rows will do, and unlike the mean this ignores outliers.
-        sample = np.sort(values[:: max(1, len(values) // 9)], axis=0)
-        quarter = len(sample) // 4
-        bulk = ((sample[-1 - quarter] - sample[quarter]) * factor).max() / unit
-        return cls(sample[len(sample) // 2], factor / unit, unit, extent, bulk)
+    def project(self, predictions: np.ndarray, inputs: np.ndarray | None = None) -> Projected:
+        """Place rows in the space."""
+        origin = self.centre * self.factor
+        if self.projection is not None:
+            origin = origin @ self.projection
+        if self.inputs is None:
+            inputs = np.empty((len(predictions), 0))
+        elif inputs is None:
+            raise ValueError("The distance uses the inputs (input_weight > 0): pass inputs=.")
+        else:
+            inputs = self.inputs.embed(inputs)
+        return Projected(self.embed(predictions), inputs, origin, self.unit, self.extent, self.bulk)
 
-    def projected(self, n_components: int | None, seed: int | None) -> Space:
-        if n_components is None:
-            return self
-        return replace(self, projection=gaussian_projection(len(self.centre), n_components, seed))
-
-    def mixed(
-        self, values: np.ndarray, inputs: np.ndarray, share: float, weights: np.ndarray
-    ) -> Space:
-        """Give standardised inputs the `share` of the mean squared distance."""
-        spread = np.linalg.norm(_deviations(values, weights) * self.factor) or 1.0
-        other = Space.fit(inputs, "standard", weights)
-        gain = other.unit * spread * math.sqrt(share / (np.count_nonzero(other.factor) or 1))
-        return replace(
-            self,
-            factor=self.factor * math.sqrt(1 - share),
-            inputs=replace(other, factor=other.factor * gain),
-        )
-
-    def embed(self, values: np.ndarray, inputs: np.ndarray | None = None) -> np.ndarray:
+    def embed(self, values: np.ndarray) -> np.ndarray:
+        """Apply the map to the rows of `values`."""
+        if self.transformer is not None:
+            values = _transform(self.transformer, values * self.scaling)
         width = len(self.centre) if self.projection is None else self.projection.shape[1]
         points = np.empty((len(values), width))
         step = max(1, _CHUNK // len(self.centre))
@@ -84,11 +90,107 @@ class Space:
                 np.matmul(centred, self.projection, out=out)
 
         for_each(fill, range(0, len(values), step))
-        if self.inputs is None:
-            return points
-        if inputs is None:
-            raise ValueError("The distance uses the inputs (input_weight > 0): pass inputs=.")
-        return np.hstack([points, self.inputs.embed(inputs)])
+        return points
+
+
+def fit_space(
+    predictions: np.ndarray,
+    method: Method,
+    seed: int | None = None,
+    *,
+    inputs: np.ndarray | None = None,
+    sample_weight: np.ndarray | None = None,
+) -> Space:
+    """Learn the scaling and the projection that `method` asks for.
+
+    The responses play no part, so the folds that tune the bandwidth stay honest.
+
+    Parameters
+    ----------
+    predictions : ndarray of shape (rows, machines)
+    method : Method
+    seed : int, default=None
+        Draws the projection.
+    inputs : ndarray of shape (rows, features), default=None
+        Needed unless `method.input_weight` is 0.
+    sample_weight : ndarray of shape (rows,), default=None
+
+    Returns
+    -------
+    Space
+    """
+    weights = np.ones(len(predictions)) if sample_weight is None else sample_weight
+    space, size = _fit_scale(predictions, method.scale, weights), method.n_components
+    if not isinstance(method.projection, str):
+        scaling = space.factor * space.unit
+        transformer = _fit_transformer(method.projection, predictions * scaling, size, seed)
+        predictions = _transform(transformer, predictions * scaling)
+        space = _fit_scale(predictions, None, weights)
+        space = replace(space, transformer=transformer, scaling=scaling)
+    elif size is not None and method.projection == "pca":
+        space = replace(space, projection=principal_axes(space.embed(predictions), weights, size))
+    elif size is not None:
+        draw = sparse_projection if method.projection == "sparse" else gaussian_projection
+        space = replace(space, projection=draw(predictions.shape[1], size, seed))
+    if method.input_weight == 0:
+        return space
+    if inputs is None:
+        raise ValueError(f"input_weight={method.input_weight!r} needs the inputs: pass inputs=.")
+    # The standardised inputs are given, all together, the same spread as the predictions.
+    spread = np.linalg.norm(_deviations(predictions, weights) * space.factor) or 1.0
+    other = _fit_scale(inputs, "standard", weights)
+    gain = other.unit * spread / math.sqrt(np.count_nonzero(other.factor) or 1)
+    return replace(space, inputs=replace(other, factor=other.factor * gain))
+
+
+def _fit_scale(values: np.ndarray, scale: str | None, weights: np.ndarray) -> Space:
+    low, high = _column_bounds(np.asarray(values, np.float64))
+    ranges = high - low
+    if not np.isfinite(ranges).all():
+        column = np.flatnonzero(~np.isfinite(ranges))[0]
+        raise ValueError(f"Column {column} holds NaN or infinity.")
+    factor = np.ones(len(ranges))
+    if scale is not None:
+        # Scaling must not blow a constant column's rounding errors up into a signal.
+        varies = ranges > 1e-15 * np.maximum(np.abs(low), np.abs(high))
+        spread = ranges if scale == "minmax" else _deviations(values, weights)
+        factor = np.divide(1.0, spread, out=np.zeros(len(ranges)), where=varies)
+    extent, exponent = math.frexp((ranges * factor).max() or 1.0)
+    unit = 2.0**exponent
+    # Any centre amid the bulk of the rows will do, and unlike the mean this ignores outliers.
+    sample = np.sort(values[:: max(1, len(values) // 9)], axis=0)
+    quarter = len(sample) // 4
+    bulk = ((sample[-1 - quarter] - sample[quarter]) * factor).max() / unit
+    return Space(sample[len(sample) // 2].copy(), factor / unit, unit, extent, float(bulk))
+
+
+def _fit_transformer(
+    transformer: Transformer, values: np.ndarray, n_components: int | None, seed: int | None
+) -> Transformer:
+    from sklearn.base import clone
+
+    copy = clone(transformer, safe=False)
+    params = copy.get_params() if hasattr(copy, "get_params") else {}
+    if n_components is not None:
+        keys = [key for key in params if key.rpartition("__")[2] == "n_components"]
+        if not keys:
+            raise ValueError(
+                f"projection={transformer!r} has no n_components to set to {n_components}."
+            )
+        copy.set_params(**{keys[-1]: n_components})  # In a pipeline, the last step sets the width.
+    for key, value in params.items():
+        if key.rpartition("__")[2] == "random_state" and value is None and seed is not None:
+            copy.set_params(**{key: seed % 2**32})
+    copy.fit(values)
+    return copy
+
+
+def _transform(transformer: Transformer, values: np.ndarray) -> np.ndarray:
+    result = transformer.transform(values)
+    result = np.asarray(result.toarray() if hasattr(result, "toarray") else result, np.float64)
+    if result.ndim != 2 or len(result) != len(values) or not np.isfinite(result).all():
+        raise ValueError(f"projection={transformer!r} must return finite numbers for every row.")
+    return result
 
 
 def _deviations(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

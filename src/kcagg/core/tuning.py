@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,17 +18,68 @@ from kcagg.core.nearby import average_nearby
 from kcagg.core.optimizers import Trace
 from kcagg.core.pairs import HELD_PAIRS, Pairs
 from kcagg.core.search import Objective, search
-from kcagg.core.space import Space
+from kcagg.core.space import Projected
+from kcagg.core.threads import using_threads
 
-_FINALISTS = 6  # bandwidths of a user's list that the exact formula decides between
-_TIE = 1e-5  # errors this close count as equal, and the widest bandwidth wins
+_FINALISTS = 6  # The exact formula decides between this many bandwidths of a user's list.
+_TIE = 1e-5  # Errors this close count as equal, and the widest bandwidth wins.
+_INPUT_WEIGHTS = (0.0, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9)  # These are tried by input_weight="auto".
 
 
 class Tuned(NamedTuple):
+    """What cross-validation chose, with the held-out residuals of the folds' rows, in order."""
+
     bandwidth: float
+    input_weight: float
     cv_error: float
     residuals: np.ndarray
     trace: Trace
+
+
+def tune_bandwidth(
+    train: Projected,
+    y: np.ndarray,
+    method: Method,
+    folds: list[Folds],
+    sample_weight: np.ndarray | None = None,
+) -> Tuned:
+    """Choose the bandwidth, and the inputs' weight if that is "auto", of least held-out loss.
+
+    Parameters
+    ----------
+    train : Projected
+    y : ndarray of shape (rows,)
+    method : Method
+    folds : list of Folds
+    sample_weight : ndarray of shape (rows,), default=None
+        Every weight must be positive.
+
+    Returns
+    -------
+    Tuned
+    """
+    return tune_kernels(train, y, [method], folds, Responses.of(y, sample_weight))[0]
+
+
+def tune_kernels(
+    train: Projected,
+    y: np.ndarray,
+    methods: Sequence[Method],
+    folds: list[Folds],
+    responses: Responses,
+) -> list[Tuned]:
+    """Tune methods that differ only in their kernel, on shared distances."""
+    setting = methods[0].input_weight
+    best: dict[int, Tuned] = {}
+    with using_threads(methods[0].n_jobs):
+        for input_weight in _INPUT_WEIGHTS if setting == "auto" else [float(setting)]:
+            validation = Validation(train, input_weight, y, responses, folds)
+            # Kernels of one metric come together, so that its distances are computed once.
+            for i, each in sorted(enumerate(methods), key=lambda m: m[1].make_kernel().metric):
+                tuned = validation.tune(each)
+                if i not in best or tuned.cv_error < best[i].cv_error:
+                    best[i] = tuned
+    return [best[i] for i in range(len(methods))]
 
 
 class Validation:
@@ -35,13 +87,15 @@ class Validation:
 
     def __init__(
         self,
-        space: Space,
-        points: np.ndarray,
+        train: Projected,
+        input_weight: float,
         y: np.ndarray,
         responses: Responses,
         folds: list[Folds],
     ) -> None:
-        self.space, self.points, self.responses, self.folds = space, points, responses, folds
+        self.points, self.input_weight = train.points(input_weight), input_weight
+        self.unit, self.extent, self.bulk = map(float, (train.unit, train.extent, train.bulk))
+        self.responses, self.folds = responses, folds
         self.rows = np.concatenate([fold.rows for fold in folds])
         self.y = y[self.rows]
         weights = responses.weights[self.rows]
@@ -51,11 +105,17 @@ class Validation:
     def tune(self, method: Method) -> Tuned:
         """Tune in single precision, and again in double if the answer was beyond its reach."""
         kernel = method.make_kernel()
-        if kernel.power <= 4 and self.space.bulk > 1e-4:  # or typical distances could underflow
-            tuned, trusted = self._tune(method, kernel, np.float32)
-            if trusted:
-                return tuned
-        return self._tune(method, kernel, np.float64)[0]
+        if kernel.power <= 4 and self.bulk > 1e-4:  # Otherwise typical distances could underflow.
+            objective = self._objective(method, kernel, np.float32)
+            if objective.histogram.is_complete:
+                tuned, trusted = self._tune(method, objective, np.float32)
+                if trusted:
+                    return tuned
+        objectives = [self._objective(method, kernel, np.float64)]
+        if not objectives[0].histogram.is_complete:
+            objectives.append(self._objective(method, kernel, np.float64, from_top=True))
+        choices = [self._tune(method, objective, np.float64)[0] for objective in objectives]
+        return min(choices, key=lambda tuned: tuned.cv_error)
 
     def curve(self, method: Method, bandwidths: np.ndarray | None) -> Trace:
         """The binned error at `bandwidths`, or over the whole range."""
@@ -64,8 +124,8 @@ class Validation:
             return search(objective, "grid", {})
         return Trace.of_search(bandwidths, objective.errors(bandwidths))
 
-    def _tune(self, method: Method, kernel: Kernel, dtype: type) -> tuple[Tuned, bool]:
-        objective = self._objective(method, kernel, dtype)
+    def _tune(self, method: Method, objective: Objective, dtype: type) -> tuple[Tuned, bool]:
+        kernel = objective.histogram.kernel
         if method.bandwidth is None:
             trace = search(objective, method.optimizer, dict(method.optimizer_params or {}))
             finalists = _best(trace, 1 if kernel.memoryless else 2)
@@ -75,14 +135,15 @@ class Validation:
             finalists = _best(trace, _FINALISTS)
 
         pairs, responses = self._distances(kernel.metric, dtype), objective.histogram.responses
-        lengths = trace.points[finalists] / self.space.unit
+        lengths = trace.points[finalists] / self.unit
         predictions = [
             average_nearby(p, responses, kernel, lengths, method.on_empty) for p in pairs
         ]
         residuals = self.y - np.hstack(predictions)
         errors = trace.values[finalists] = objective.loss.value(residuals) @ self.shares
         best = np.argmin(errors)
-        tuned = Tuned(float(trace.points[finalists[best]]), errors[best], residuals[best], trace)
+        bandwidth = float(trace.points[finalists[best]])
+        tuned = Tuned(bandwidth, self.input_weight, float(errors[best]), residuals[best], trace)
 
         # Rounding blurs a distance by 1e-7 of the data's width, or 3e-4 through a matrix product.
         width = objective.histogram.farthest ** (1 / kernel.power)
@@ -91,12 +152,14 @@ class Validation:
         responses_resolved = np.abs(tuned.residuals) @ self.shares > 1e-4 * responses.unit
         return tuned, distances_resolved and responses_resolved
 
-    def _objective(self, method: Method, kernel: Kernel, dtype: type) -> Objective:
+    def _objective(
+        self, method: Method, kernel: Kernel, dtype: type, from_top: bool = False
+    ) -> Objective:
         pairs, responses = self._distances(kernel.metric, dtype), self.responses.astype(dtype)
-        histogram = Histogram(pairs, responses, kernel, self.space.extent, method.on_empty)
+        histogram = Histogram(pairs, responses, kernel, self.extent, method.on_empty, from_top)
         weighted = callable(method.loss) and bool(np.ptp(self.shares))
         loss = make_loss(method.loss, self.y, weighted, method.delta, method.quantile)
-        return Objective(histogram, self.space.unit, self.y, self.shares, loss)
+        return Objective(histogram, self.unit, self.y, self.shares, loss)
 
     def _distances(self, metric: Metric, dtype: type) -> list[Pairs]:
         if (metric, dtype) not in self._pairs:

@@ -2,28 +2,29 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
+from kcagg.core.aggregation import Explanation
 from kcagg.core.checks import is_between, require
-from kcagg.core.consensus import Explanation
 from kcagg.estimators.base import check_groups, check_target, check_weights, seed_from
 from kcagg.estimators.hybrid import HybridAggregator
 from kcagg.estimators.kernel import KernelAggregator
-from kcagg.estimators.protocol import plan_protocol, set_folds
 from kcagg.features.encoding import TableEncoder
 from kcagg.features.types import typed_table
 from kcagg.machines import paper_machines
 from kcagg.machines.crossfit import cross_fit
 from kcagg.machines.default import default_machines
 from kcagg.machines.regressors import fit_regressor, seeded_clone
+from kcagg.resampling.splits import Splits, is_drawn
+from kcagg.resampling.stacking import split_stages
 
 
 def _aggregator_has(method: str) -> Any:
@@ -127,23 +128,27 @@ class ConsensusRegressor(RegressorMixin, BaseEstimator):
         require(hasattr(aggregator, "get_params"), "aggregator", aggregator, "an estimator")
         aggregator = seeded_clone(aggregator, seeds[0])
 
-        cv = self.cv
-        if cv is None and not isinstance(getattr(aggregator, "cv", None), Integral):
-            cv = getattr(aggregator, "cv", None)
-        plan = plan_protocol(table, y, weights, groups, cv, self.split, seeds[1])
+        final = aggregator[-1] if isinstance(aggregator, Pipeline) else aggregator
+        own_cv = getattr(final, "cv", None)
+        cv = own_cv if self.cv is None and not is_drawn(own_cv) else self.cv
+        rng = np.random.default_rng(seeds[1])
+        plan, splits = split_stages(
+            cv, table, y, weights, groups, rng, share=self.split, aggregator_cv=own_cv
+        )
+        weights = plan.weights if np.ptp(plan.weights) else None
         self._machines = cross_fit(
             default_machines() if self.machines is None else self.machines,
             X.take(plan.rows, axis=0),
             y[plan.rows],
             plan.splits,
-            plan.weights,
+            weights,
             seeds[2],
             self.n_jobs,
             self.scale_inputs,
             refit=None if self.split is None else False,
         )
         rows = plan.rows[self._machines.rows]
-        weights = None if plan.weights is None else plan.weights[self._machines.rows]
+        weights = None if weights is None else weights[self._machines.rows]
         self.machine_names_ = self._machines.names
         self.machines_ = [fold.machines for fold in self._machines.folds]
         self.machine_rows_ = plan.user_rows(self._machines.training_rows)
@@ -151,10 +156,9 @@ class ConsensusRegressor(RegressorMixin, BaseEstimator):
         self.held_out_predictions_ = self._name(self._machines.predictions, rows)
         self.machine_errors_ = _rmse(self.held_out_predictions_, y[rows], weights)
 
-        # Copies are merged by now, so rows whose predictions coincide are still separate units.
-        units = np.arange(len(rows)) if groups is None else groups[rows]
-        set_folds(aggregator, plan.aggregator_cv, units)
-        self._fit_aggregator(aggregator, table.take(rows), y[rows], weights, units)
+        _set_folds(final, splits, asked=self.cv is not None)
+        groups = None if groups is None else groups[rows]
+        self._fit_aggregator(aggregator, table.take(rows), y[rows], weights, groups)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -201,9 +205,11 @@ class ConsensusRegressor(RegressorMixin, BaseEstimator):
         table: pd.DataFrame,
         y: np.ndarray,
         weights: np.ndarray | None,
-        groups: np.ndarray,
+        groups: np.ndarray | None,
     ) -> None:
-        extras = {"groups": groups} if has_fit_parameter(aggregator, "groups") else {}
+        extras = {}
+        if groups is not None and has_fit_parameter(aggregator, "groups"):
+            extras["groups"] = groups
         self._encoder = TableEncoder(self.scale_inputs) if _uses_inputs(aggregator) else None
         if self._encoder:
             extras["inputs"] = self._encoder.fit_transform(table)
@@ -235,6 +241,17 @@ def _as_table(X: Any) -> pd.DataFrame | np.ndarray:
     dtype = object if isinstance(X, list | tuple) else None
     matrix = check_array(X, dtype=dtype, ensure_all_finite=False, input_name="X")
     return pd.DataFrame(matrix).infer_objects().to_numpy() if dtype else matrix
+
+
+def _set_folds(aggregator: Any, splits: Splits, asked: bool) -> None:
+    """Make an aggregator that cross-validates follow `splits`."""
+    if "cv" not in aggregator.get_params():
+        return
+    is_ours = isinstance(aggregator, KernelAggregator | HybridAggregator)
+    # Others score each split by itself, and one row has no R². Left alone, they keep their default.
+    is_wanted = asked or splits.grouped or aggregator.cv is not None
+    if is_ours or (is_wanted and len(splits) < len(splits.units)):
+        aggregator.set_params(cv=splits)
 
 
 def _uses_inputs(aggregator: Any) -> bool:

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from kcagg.core.aggregation import Explanation
 from kcagg.core.checks import is_count, require
-from kcagg.core.consensus import Explanation
 from kcagg.core.intervals import Calibration, calibrate
 from kcagg.estimators.base import BaseAggregator, seed_from
 from kcagg.hybrid.model import fit_hybrid

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
+from kcagg.core.aggregation import Explanation, KernelAverage, fit_kernels
 from kcagg.core.checks import is_count, require
-from kcagg.core.consensus import Consensus, Explanation, fit_kernels
 from kcagg.core.intervals import Calibration, calibrate
 from kcagg.core.kernels import Curve
 from kcagg.core.losses import UserLoss
-from kcagg.core.method import Method
-from kcagg.estimators.base import BaseAggregator, seed_from
+from kcagg.core.method import Method, Transformer
+from kcagg.estimators.base import BaseAggregator, Training, seed_from
+from kcagg.resampling.splits import CV, Splits, is_drawn, make_splits
 
 
 class KernelAggregator(BaseAggregator):
@@ -29,7 +31,12 @@ class KernelAggregator(BaseAggregator):
     kernel : str or callable, default="gaussian"
         A name in `kcagg.core.kernels.KERNELS`, or a function K(u) of an array of L2 distances.
     n_components : int, default=None
-        Project the predictions at random to this many columns. None does not project.
+        Project the predictions to this many columns. None does not project.
+    projection : {"gaussian", "sparse", "pca"} or transformer, default="gaussian"
+        How to project. "gaussian" is the paper's random matrix, "sparse" a random matrix that is
+        mostly zeros, and "pca" the directions in which the predictions vary most. A transformer
+        is cloned and fitted on the predictions, without y. It is given `n_components` or, if
+        that is None, used as it is.
     bandwidth : float or sequence, default=None
         h, in the units of the predictions after scaling. None tunes it; a sequence is searched.
     cv : int, "loo", splitter or list of splits, default=5
@@ -47,11 +54,13 @@ class KernelAggregator(BaseAggregator):
         keywords of `kcagg.core.optimizers.gradient_descent`, which runs on log h; `start`,
         `low` and `high` are bandwidths.
     loss : {"mse", "mae", "huber", "quantile"} or callable, default="mse"
-        What the bandwidth minimises. A callable is `loss(y_true, y_pred)`.
+        What the bandwidth minimises. A callable is `loss(y_true, y_pred)`. The loss only picks
+        the bandwidth, and the prediction is always a weighted mean. So "quantile" is not quantile
+        regression: for that, call `predict_quantiles`.
     delta : float, default=None
         Where Huber's loss turns linear. None takes y's mean absolute deviation from its median.
     quantile : float, default=0.5
-        The level of the quantile loss.
+        The level of the pinball loss that `loss="quantile"` picks the bandwidth by.
     scale : {None, "minmax", "standard"}, default=None
         How to scale each machine's predictions.
     on_empty : {"nearest", "zero"}, default="nearest"
@@ -65,6 +74,9 @@ class KernelAggregator(BaseAggregator):
         Threads. None takes as many as BLAS may use.
     random_state : int, default=None
         Seeds the projection, the folds and the sample.
+    projection_seed : int, default=None
+        Seeds the projection separately, as the study does, so that every size of projection can
+        be tuned on the same folds.
 
     Attributes
     ----------
@@ -72,9 +84,11 @@ class KernelAggregator(BaseAggregator):
     cv_error_ : float
         The mean loss over the validation rows, at `bandwidth_`.
     input_weight_ : float
+    splits_ : Splits
+        The splits of the rows that have weight.
     trace_ : Trace
         The bandwidths that the optimiser tried, with their errors and gradients.
-    consensus_ : Consensus
+    consensus_ : KernelAverage
         The fitted average. `consensus_.space.projection` is the matrix G.
 
     Examples
@@ -92,9 +106,11 @@ class KernelAggregator(BaseAggregator):
         kernel: str | Curve = "gaussian",
         n_components: int | None = None,
         bandwidth: float | Sequence[float] | None = None,
-        cv: Any = 5,
+        cv: CV = 5,
         random_state: Any = None,
         *,
+        projection: str | Transformer = "gaussian",
+        projection_seed: int | None = None,
         alpha: float = 2.0,
         sigma: float = 1.0,
         support: float = 3.0,
@@ -115,6 +131,8 @@ class KernelAggregator(BaseAggregator):
         self.bandwidth = bandwidth
         self.cv = cv
         self.random_state = random_state
+        self.projection = projection
+        self.projection_seed = projection_seed
         self.alpha = alpha
         self.sigma = sigma
         self.support = support
@@ -144,7 +162,7 @@ class KernelAggregator(BaseAggregator):
     def predict_interval(self, X: Any, coverage: float = 0.9, inputs: Any = None) -> np.ndarray:
         """Lower and upper bounds, of shape (rows, 2). See `kcagg.core.intervals`."""
         predictions, inputs = self._check_queries(X, inputs)
-        points = self.consensus_.space.embed(predictions, inputs)
+        points = self.consensus_.embed(predictions, inputs)
         half_width = self._calibration.half_width(points, coverage)
         centre = self.consensus_.predict(predictions, inputs)
         return np.column_stack([centre - half_width, centre + half_width])
@@ -164,7 +182,7 @@ class KernelAggregator(BaseAggregator):
             fitted.points.values[rows], fitted.residuals, fitted.responses.weights[rows]
         )
 
-    def _adopt(self, consensus: Consensus) -> None:
+    def _adopt(self, consensus: KernelAverage) -> None:
         self.__dict__.pop("_calibration", None)
         self.consensus_ = consensus
         self.bandwidth_ = consensus.bandwidth
@@ -203,7 +221,36 @@ def _fit_together(models: list[KernelAggregator], *data: Any) -> None:
     methods = [Method(**{name: getattr(model, name) for name in _FIELDS}) for model in models]
     for model in models:
         training = model._check_training(*data)
-    seeds = seed_from(models[0].random_state), None
-    fitted = fit_kernels(training.predictions, training.y, methods, seeds, *training[2:])
-    for model, consensus in zip(models, fitted, strict=True):
-        model._adopt(consensus)
+    predictions, y, weights, _, inputs = training
+    rng, seed = np.random.default_rng(seed_from(models[0].random_state)), models[0].projection_seed
+    require(seed is None or is_count(seed, 0), "projection_seed", seed, "None or an integer >= 0")
+    seed = int(rng.integers(2**63)) if seed is None else seed
+    rows = None if weights is None or weights.all() else np.flatnonzero(weights)
+    splits = _split_rows(models[0].cv, methods[0], training, rows, rng)
+    if rows is not None and weights is not None:
+        predictions, y, weights = predictions[rows], y[rows], weights[rows]
+        inputs = None if inputs is None else inputs[rows]
+    folds = splits.sample(methods[0].validation_rows, rng)
+    fitted = fit_kernels(predictions, y, methods, folds, seed, weights, inputs)
+    for model, average in zip(models, fitted, strict=True):
+        model.splits_ = splits
+        model._adopt(average if rows is None else replace(average, rows=rows))
+
+
+def _split_rows(
+    cv: CV, method: Method, training: Training, rows: np.ndarray | None, rng: np.random.Generator
+) -> Splits:
+    """Return the splits of `rows`, which are those that have weight. None stands for all."""
+    predictions, y, _, groups, _ = training
+    if not is_drawn(cv):
+        splits = make_splits(cv, predictions, y, rng, groups=groups)
+        return splits if rows is None else splits.take(rows)
+    if rows is not None:
+        predictions, y, groups = (
+            predictions[rows],
+            y[rows],
+            None if groups is None else groups[rows],
+        )
+    if method.fixed_bandwidth and isinstance(cv, Integral):  # No choice depends on the folds.
+        cv = min(int(cv), max(2, len(y)))
+    return make_splits(cv, predictions, y, rng, groups=groups)

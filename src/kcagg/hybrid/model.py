@@ -13,13 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from kcagg.core.consensus import Explanation
+from kcagg.core.aggregation import Explanation
 from kcagg.core.threads import using_threads
 from kcagg.hybrid.disagreement import Disagreement, View
-from kcagg.hybrid.rows import select_rows
 from kcagg.hybrid.stages import Stages, fit_stages
+from kcagg.resampling import Split, Splits, draw_sample, out_of_fold
 
-_MOST_AVERAGED_FOLDS = 10
+_MOST_ROWS = 2**16
+_MOST_ENTRIES = 2**24
+_MOST_SPLITS = 1000
 _CAUTION = 1.0  # the t² below which a correction is dropped
 _CHUNK = 2**21  # entries handled at a time
 
@@ -55,6 +57,7 @@ class Hybrid:
     training: View  # without the predictions
     validated: np.ndarray  # positions among `rows`
     residuals: np.ndarray  # held out, of those
+    splits: Splits  # positions among `rows`
 
     @property
     def cv_error(self) -> float:
@@ -110,33 +113,33 @@ def fit_hybrid(
 ) -> Hybrid:
     """Fit the hybrid of the machines' held-out `predictions`, one column per machine."""
     rng = np.random.default_rng(seed)
-    weights = np.ones(len(y)) if sample_weight is None else sample_weight
-    rows, weights, splits = select_rows(cv, predictions, y, weights, groups, inputs, rng)
+    weights = None if sample_weight is None else sample_weight / sample_weight.max()
+    limit = int(np.clip(_MOST_ENTRIES // predictions.shape[1], 4096, _MOST_ROWS))
+    table = predictions if inputs is None else np.hstack([predictions, inputs])
+    rows, weights, _, splits = draw_sample(cv, table, y, weights, groups, rng, limit=limit)
+    if len(splits) > _MOST_SPLITS:
+        raise ValueError(
+            f"cv={cv!r} makes {len(splits)} splits. The hybrid is fitted anew on each, and takes "
+            f"at most {_MOST_SPLITS}: use a fold count such as cv=10."
+        )
     predictions, y, inputs = predictions[rows], y[rows], None if inputs is None else inputs[rows]
     units = Units.fit(predictions, y, weights)
     predictions, y = units.apply(predictions), (y - units.origin) / units.scale
     disagreement = Disagreement.fit(predictions, y, weights, inputs)
     view = disagreement.view(predictions, inputs)
 
-    def fit_on(train: np.ndarray) -> tuple[np.ndarray, Stages]:
-        return train, fit_stages(view.take(train), y[train], weights[train], rng)
+    def fit_all(pairs: list[Split]) -> Iterator[tuple[tuple[np.ndarray, Stages], np.ndarray]]:
+        for train, test in pairs:
+            stages = fit_stages(view.take(train), y[train], weights[train], rng)
+            yield (train, stages), stages.predict(view.take(test)) if len(test) else np.empty(0)
 
-    tests = np.bincount(np.concatenate([test for _, test in splits]), minlength=len(y))
-    # Under time-ordered folds, none has trained on the latest rows.
-    refit = not tests.all() or len(splits) > _MOST_AVERAGED_FOLDS
-    folds, held_out = [], np.zeros((len(y), 3))
-    for train, test in splits:
-        fold = fit_on(train)
-        held_out[test] += fold[1].predict(view.take(test)) / tests[test, None]
-        folds += [] if refit else [fold]
-    folds = folds or [fit_on(np.arange(len(y)))]
-
-    validated = np.flatnonzero(tests)
-    groups = rows if groups is None else groups[rows]
-    trust = _trust(*(part[validated] for part in (held_out, y, weights, groups)))
-    residuals = units.scale * (y - held_out @ trust)[validated]
+    validated, held_out, folds = out_of_fold(splits, fit_all)
+    trust = _trust(held_out, y[validated], weights[validated], splits.units[validated])
+    residuals = units.scale * (y[validated] - held_out @ trust)
     training = view._replace(predictions=np.empty((len(y), 0)))
-    return Hybrid(units, disagreement, folds, trust, rows, weights, training, validated, residuals)
+    return Hybrid(
+        units, disagreement, folds, trust, rows, weights, training, validated, residuals, splits
+    )
 
 
 def _trust(

@@ -3,7 +3,7 @@
 The paper's protocol is the case of a single split.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -15,14 +15,13 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_info, threadpool_limits
 from tqdm import tqdm
 
-from kcagg.core.folds import Split
 from kcagg.features.encoding import TableEncoder
 from kcagg.features.types import typed_table
 from kcagg.machines.family import Family
 from kcagg.machines.naming import column_names, named_machines
 from kcagg.machines.regressors import fit_regressor, reads_own_columns, seeded_clone
+from kcagg.resampling import Split, Splits, out_of_fold
 
-_MOST_AVERAGED_FOLDS = 10
 _PARALLEL_WORK = 70_000  # rows × fits, below which starting processes costs what it saves
 
 
@@ -36,6 +35,7 @@ class Fold:
 
     machines: dict[str, Any]
     encoder: TableEncoder | None
+    rows: np.ndarray
 
 
 @dataclass
@@ -46,7 +46,11 @@ class CrossFit:
     rows: np.ndarray
     predictions: np.ndarray
     folds: list[Fold]
-    training_rows: np.ndarray  # those that any of `folds` was fitted on
+
+    @property
+    def training_rows(self) -> np.ndarray:
+        """The rows that any of the folds was fitted on."""
+        return np.unique(np.concatenate([fold.rows for fold in self.folds]))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each machine's prediction, averaged over the folds."""
@@ -67,7 +71,7 @@ def cross_fit(
     machines: Any,
     X: pd.DataFrame | np.ndarray,
     y: np.ndarray,
-    splits: Sequence[Split],
+    splits: Splits,
     sample_weight: np.ndarray | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
@@ -83,15 +87,10 @@ def cross_fit(
     machines = named_machines(machines)
     names = [column for pair in machines.items() for column in column_names(*pair)]
     y = np.asarray(y, dtype=float)
-    tests = np.bincount(np.concatenate([test for _, test in splits]), minlength=len(y))
-    if refit is None:
-        refit = not tests.all() or len(splits) > _MOST_AVERAGED_FOLDS
-    splits = [*splits, (np.arange(len(y)), np.arange(0))] if refit else list(splits)
     table = None if all(map(_takes_table, machines.values())) else typed_table(X)
-    folds = [Fold({}, None if table is None else TableEncoder(scale)) for _ in splits]
 
-    def tasks() -> Iterator:
-        for number, (fold, (train, test)) in enumerate(zip(folds, splits, strict=True)):
+    def tasks(folds: list[Fold], pairs: list[Split]) -> Iterator:
+        for number, (fold, (train, test)) in enumerate(zip(folds, pairs, strict=True)):
             weights = None if sample_weight is None else sample_weight[train]
             if table is not None and fold.encoder:
                 encoded = fold.encoder.fit_transform(table.take(train), y[train])
@@ -105,26 +104,23 @@ def cross_fit(
                 machine = seeded_clone(machine, int(stream[0]))
                 yield delayed(_fit_and_predict)(name, machine, *parts, y[train], weights)
 
-    count = len(splits) * len(machines)
-    workers = _workers(n_jobs, len(y), count)
-    results = Parallel(workers, return_as="generator", max_nbytes=None)(tasks())
-    totals = np.zeros((len(y), len(names)))
-    with tqdm(total=count, desc="Fitting machines", disable=None, delay=1, leave=False) as progress:
-        for fold, (_, test) in zip(folds, splits, strict=True):
-            columns = []
-            for name in machines:
-                fitted, values = next(results)
-                if not refit or fold is folds[-1]:
-                    fold.machines[name] = fitted
-                columns.append(values)
-                progress.update()
-            if len(test):
-                totals[test] += np.hstack(columns)
-    next(results, None)  # lets the pool wind down
-    rows = np.flatnonzero(tests)
-    predictions = totals[rows] / tests[rows, None]
-    training_rows = np.unique(np.concatenate([train for train, _ in splits]))
-    return CrossFit(names, rows, predictions, folds[-1:] if refit else folds, training_rows)
+    def fit_all(pairs: list[Split]) -> Iterator[tuple[Fold, np.ndarray]]:
+        folds = [Fold({}, None if table is None else TableEncoder(scale), a) for a, _ in pairs]
+        count = len(pairs) * len(machines)
+        parallel = Parallel(_workers(n_jobs, len(y), count), return_as="generator", max_nbytes=None)
+        results = parallel(tasks(folds, pairs))
+        with tqdm(total=count, desc="Fitting machines", disable=None, delay=1, leave=False) as bar:
+            for fold in folds:
+                columns = []
+                for name in machines:
+                    fold.machines[name], values = next(results)
+                    columns.append(values)
+                    bar.update()
+                yield Fold(fold.machines, fold.encoder, fold.rows), np.hstack(columns)
+                fold.machines = {}  # The caller keeps only the folds that it needs.
+        next(results, None)  # This lets the pool wind down.
+
+    return CrossFit(names, *out_of_fold(splits, fit_all, refit))
 
 
 def _workers(n_jobs: int | None, n_rows: int, fits: int) -> int | None:

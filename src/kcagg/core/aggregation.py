@@ -4,23 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 
 from kcagg.core.average import Responses
 from kcagg.core.distances import Points
-from kcagg.core.folds import Folds, make_folds, sample_rows
+from kcagg.core.folds import Folds
 from kcagg.core.method import Method
 from kcagg.core.nearby import average_nearby
 from kcagg.core.optimizers import Trace
 from kcagg.core.pairs import Pairs
-from kcagg.core.space import Space
+from kcagg.core.space import Projected, Space, fit_space
 from kcagg.core.threads import using_threads
-from kcagg.core.tuning import Validation
-
-_INPUT_SHARES = (0.0, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9)  # tried by input_weight="auto"
+from kcagg.core.tuning import Validation, tune_kernels
 
 
 class Explanation(NamedTuple):
@@ -32,7 +29,7 @@ class Explanation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Consensus:
+class KernelAverage:
     """A fitted kernel average. It holds the embedded rows, and no distances."""
 
     method: Method
@@ -41,11 +38,11 @@ class Consensus:
     y: np.ndarray
     responses: Responses
     folds: list[Folds]
-    rows: np.ndarray  # each point's position in the training data, where weights of 0 left gaps
-    input_weight: float
+    rows: np.ndarray  # Each point's position in the training data, which may hold rows of weight 0.
     bandwidth: float
+    input_weight: float
     cv_error: float
-    residuals: np.ndarray  # held out, of `validation_rows`
+    residuals: np.ndarray  # They are held out, and belong to `validation_rows`.
     trace: Trace
 
     @property
@@ -58,16 +55,21 @@ class Consensus:
         """The validation rows' positions in the training data."""
         return self.rows[self.validation_points]
 
+    def embed(self, predictions: np.ndarray, inputs: np.ndarray | None = None) -> np.ndarray:
+        """Return the coordinates of new rows among `points`."""
+        if not self.input_weight:
+            return self.space.embed(predictions)
+        return self.space.project(predictions, inputs).points(self.input_weight)
+
     def predict(self, predictions: np.ndarray, inputs: np.ndarray | None = None) -> np.ndarray:
-        kernel, length = self.method.make_kernel(), np.array([self.bandwidth / self.space.unit])
         with using_threads(self.method.n_jobs):
-            pairs = Pairs(self.space.embed(predictions, inputs), self.points)
-            return average_nearby(pairs, self.responses, kernel, length, self.method.on_empty)[0]
+            pairs = Pairs(self.embed(predictions, inputs), self.points)
+            return _average(pairs, self.responses, self.method, self.bandwidth / self.space.unit)
 
     def explain(
         self, predictions: np.ndarray, top: int = 5, inputs: np.ndarray | None = None
     ) -> Explanation:
-        queries = self.space.embed(predictions, inputs)
+        queries = self.embed(predictions, inputs)
         step = max(1, 2**22 // len(self.y))
         parts = []
         for start in range(0, len(queries), step):
@@ -93,83 +95,89 @@ class Consensus:
 
     def error_curve(self, bandwidths: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Bandwidths, by default over the whole range, and the binned error at each."""
-        validation = Validation(self.space, self.points.values, self.y, self.responses, self.folds)
+        space, points = self.space, self.points.values
+        train = Projected(points, points[:, :0], points[0], space.unit, space.extent, space.bulk)
+        validation = Validation(train, 0.0, self.y, self.responses, self.folds)
         curve = validation.curve(self.method, bandwidths)
         return curve.points, curve.values
 
 
-def fit_consensus(
+def kernel_average(
+    train: Projected,
+    y: np.ndarray,
+    queries: Projected,
+    method: Method,
+    bandwidth: float,
+    input_weight: float = 0.0,
+) -> np.ndarray:
+    """Average the responses of the rows near each query, at a given bandwidth.
+
+    Parameters
+    ----------
+    train : Projected
+    y : ndarray of shape (rows,)
+    queries : Projected
+        Placed by the same `Space` as `train`.
+    method : Method
+    bandwidth, input_weight : float
+        As `kcagg.core.tuning.tune_bandwidth` chose them.
+
+    Returns
+    -------
+    ndarray of shape (queries,)
+    """
+    points = Points(train.points(input_weight), method.make_kernel().metric)
+    with using_threads(method.n_jobs):
+        pairs = Pairs(queries.points(input_weight), points)
+        return _average(pairs, Responses.of(y, None), method, bandwidth / float(train.unit))
+
+
+def fit_average(
     predictions: np.ndarray,
     y: np.ndarray,
     method: Method,
+    folds: list[Folds],
     *,
-    seed: int | None,
-    projection_seed: int | None = None,
+    seed: int | None = None,
     sample_weight: np.ndarray | None = None,
-    groups: np.ndarray | None = None,
     inputs: np.ndarray | None = None,
-) -> Consensus:
+) -> KernelAverage:
     """Fit the kernel average of `y` on the machines' `predictions`, one column per machine.
 
-    `seed` draws the folds, and the projection too unless that has a seed of its own.
+    `seed` draws the projection. Every weight must be positive.
 
-    >>> y = np.linspace(0, 1, 50)
-    >>> consensus = fit_consensus(np.c_[y, y**2], y, Method(), seed=0)
-    >>> consensus.predict(np.array([[0.5, 0.25]])).round(2)
+    >>> y, rows = np.linspace(0, 1, 50), np.arange(50)
+    >>> average = fit_average(np.c_[y, y**2], y, Method(), [Folds(rows, rows % 5)])
+    >>> average.predict(np.array([[0.5, 0.25]])).round(2)
     array([0.5])
     """
-    seeds = seed, projection_seed
-    return fit_kernels(predictions, y, [method], seeds, sample_weight, groups, inputs)[0]
+    return fit_kernels(predictions, y, [method], folds, seed, sample_weight, inputs)[0]
 
 
 def fit_kernels(
     predictions: np.ndarray,
     y: np.ndarray,
     methods: Sequence[Method],
-    seeds: tuple[int | None, int | None],
+    folds: list[Folds],
+    seed: int | None,
     sample_weight: np.ndarray | None,
-    groups: np.ndarray | None,
     inputs: np.ndarray | None,
-) -> list[Consensus]:
+) -> list[KernelAverage]:
     """Fit methods that differ only in their kernel, on shared folds and distances."""
-    method = methods[0]
     predictions, y = np.asarray(predictions, np.float64), np.array(y, np.float64)
-    rng = np.random.default_rng(seeds[0])
-    projection_seed = int(rng.integers(2**63)) if seeds[1] is None else seeds[1]
-
-    kept = None if sample_weight is None or sample_weight.all() else sample_weight > 0
-    rows = np.arange(len(y)) if kept is None else np.flatnonzero(kept)
-    cv = method.cv
-    if method.fixed_bandwidth and isinstance(cv, Integral):  # nothing depends on the folds
-        cv = min(int(cv), max(2, len(rows)))
-    folds = make_folds(cv, predictions, y, groups, rng, kept)
-    folds = sample_rows(folds, method.validation_rows, rng)
-    if sample_weight is not None and kept is not None:
-        predictions, y, sample_weight = predictions[kept], y[kept], sample_weight[kept]
-        inputs = None if inputs is None else inputs[kept]
-    responses = Responses.of(y, sample_weight)
-
-    plain = Space.fit(predictions, method.scale, responses.weights)
-    plain = plain.projected(method.n_components, projection_seed)
-    best: dict[int, Consensus] = {}
-    with using_threads(method.n_jobs):
-        for share in _input_shares(method, inputs):
-            space = plain
-            if share and inputs is not None:
-                space = plain.mixed(predictions, inputs, share, responses.weights)
-            validation = Validation(space, space.embed(predictions, inputs), y, responses, folds)
-            # Kernels of one metric come together, so that its distances are computed once.
-            for i, each in sorted(enumerate(methods), key=lambda m: m[1].make_kernel().metric):
-                tuned = validation.tune(each)
-                if i not in best or tuned.cv_error < best[i].cv_error:
-                    points = Points(validation.points, each.make_kernel().metric)
-                    best[i] = Consensus(
-                        each, space, points, y, responses, folds, rows, share, *tuned
-                    )
-    return [best[i] for i in range(len(methods))]
+    responses, rows = Responses.of(y, sample_weight), np.arange(len(y))
+    with using_threads(methods[0].n_jobs):
+        weights = responses.weights
+        space = fit_space(predictions, methods[0], seed, inputs=inputs, sample_weight=weights)
+        train = space.project(predictions, inputs)
+        choices = tune_kernels(train, y, methods, folds, responses)
+    fitted = []
+    for method, tuned in zip(methods, choices, strict=True):
+        points = Points(train.points(tuned.input_weight), method.make_kernel().metric)
+        fitted.append(KernelAverage(method, space, points, y, responses, folds, rows, *tuned))
+    return fitted
 
 
-def _input_shares(method: Method, inputs: np.ndarray | None) -> Sequence[float]:
-    if method.input_weight != 0 and inputs is None:
-        raise ValueError(f"input_weight={method.input_weight!r} needs the inputs: pass inputs=.")
-    return _INPUT_SHARES if method.input_weight == "auto" else [float(method.input_weight)]
+def _average(pairs: Pairs, responses: Responses, method: Method, length: float) -> np.ndarray:
+    kernel, lengths = method.make_kernel(), np.array([length])
+    return average_nearby(pairs, responses, kernel, lengths, method.on_empty)[0]
