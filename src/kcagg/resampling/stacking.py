@@ -144,9 +144,8 @@ def split_stages(
     rows = sample.rows[held_out]
 
     if is_drawn(cv):
+        # Fresh folds mix the predictions of all the machines' folds, as a new row's mean does.
         cv = check_cv(aggregator_cv) if cv is None else cv
-        if share is None and cv in (None, len(folds)):
-            return sample, folds
         units = number_in_order(folds.units[held_out])
         if is_count(cv):
             cv = min(int(cv), max(units.max() + 1, 2))
