@@ -71,7 +71,8 @@ class StateEncoder(Encoder):
     def _encode_object(self, value: Any) -> Json:
         kind = type(value)
         name, number = allowed.class_name(kind), self._number(value)
-        make, arguments, state, _, items = (*value.__reduce_ex__(2), None, None, None)[:5]
+        parts: tuple = (*value.__reduce_ex__(2), None, None, None)
+        make, arguments, state, _, items = parts[:5]
         if make is _NEW or make.__name__ == "newObj":
             arguments = arguments[1:]
         elif not (make is kind and _is_constructed(kind)):
