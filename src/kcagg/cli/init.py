@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import kcagg
-from kcagg.reading.errors import listing
+from kcagg.features.errors import listing
 
 # The wheel holds these under kcagg/template; pyproject.toml lists them too.
 STUDY = [

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from kcagg.features.errors import blaming, quote
 from kcagg.reading import DataError, Dataset
-from kcagg.reading.errors import blaming, quote
 from kcagg.reading.limits import check_memory
 from kcagg.reading.names import name_key
 from kcagg.reading.new_rows import NewRows

@@ -13,7 +13,7 @@ The names below load on first use, so that `kcagg.reading.limits` can be importe
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from kcagg.reading.errors import DataError
+from kcagg.features.errors import DataError
 
 if TYPE_CHECKING:
     from kcagg.reading.dataset import Dataset, read_dataset

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from kcagg.reading.errors import quote
+from kcagg.features.errors import quote
 
 SHORTEST_WORD = 3  # in shorter labels, such as the genotypes Aa and AA, case carries meaning
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kcagg.reading.errors import DataError, quote
+from kcagg.features.errors import DataError, quote
 from kcagg.reading.names import tidy
 
 MISSING = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N", "#N/A"]

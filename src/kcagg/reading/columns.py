@@ -7,9 +7,9 @@ from typing import Literal, NoReturn
 import numpy as np
 import pandas as pd
 
+from kcagg.features.errors import DataError, quote
 from kcagg.reading import spellings
 from kcagg.reading.cells import PLACEHOLDERS
-from kcagg.reading.errors import DataError, quote
 
 Kind = Literal["number", "date", "text"]
 

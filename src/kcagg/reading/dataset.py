@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from kcagg.features.errors import DataError, blaming, listing, quote
 from kcagg.reading import screening
 from kcagg.reading.categories import merge_spellings
 from kcagg.reading.cells import as_text, clean
 from kcagg.reading.columns import Conventions, Kind, guess_kind, read_columns
-from kcagg.reading.errors import DataError, blaming, listing, quote
 from kcagg.reading.formats import read_grid
 from kcagg.reading.layout import Table, filled_width, find_table
 from kcagg.reading.names import find_column, match_name, tidy

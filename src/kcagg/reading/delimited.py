@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from kcagg.reading.errors import DataError
+from kcagg.features.errors import DataError
 from kcagg.reading.grid import TOP_ROWS, Grid
 from kcagg.reading.limits import check_memory, check_size
 from kcagg.reading.names import count_names

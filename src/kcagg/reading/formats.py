@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
+from kcagg.features.errors import DataError, listing, quote
 from kcagg.reading.delimited import read_delimited
-from kcagg.reading.errors import DataError, listing, quote
 from kcagg.reading.grid import TOP_ROWS, Grid
 from kcagg.reading.limits import check_memory, check_size
 from kcagg.reading.names import count_names

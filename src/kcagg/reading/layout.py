@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from kcagg.features.errors import DataError, quote
 from kcagg.reading import spellings
 from kcagg.reading.cells import PLACEHOLDERS, as_text
-from kcagg.reading.errors import DataError, quote
 from kcagg.reading.grid import TOP_ROWS, Grid
 from kcagg.reading.limits import check_size
 from kcagg.reading.names import count_names, tidy

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import psutil
 
-from kcagg.reading.errors import DataError
+from kcagg.features.errors import DataError
 
 MAX_BYTES = 2 * 10**9
 MAX_ROWS = 10_000_000

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from kcagg.reading.errors import DataError, listing, quote
+from kcagg.features.errors import DataError, listing, quote
 
 # Characters that look like others: full-width forms, the typographic minus, and invisible ones.
 LOOKALIKES = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from kcagg.features.errors import DataError, blaming, listing, quote
 from kcagg.reading.categories import respell
 from kcagg.reading.cells import as_text, clean
 from kcagg.reading.columns import kind_of, read_columns
 from kcagg.reading.dataset import Dataset, require_predictions
-from kcagg.reading.errors import DataError, blaming, listing, quote
 from kcagg.reading.formats import read_grid
 from kcagg.reading.layout import Table, filled_width, find_table
 from kcagg.reading.names import match_name

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pandas as pd
 
+from kcagg.features.errors import listing, quote
 from kcagg.reading import spellings
 from kcagg.reading.cells import as_text, clean
-from kcagg.reading.errors import listing, quote
 from kcagg.reading.layout import Table
 
 UNNAMED = r"|unnamed: ?0|__index_level_0__|rownames|\.\.\.1"

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import kcagg
-from kcagg.reading.errors import DataError, blaming
+from kcagg.features.errors import DataError, blaming
 from kcagg.reading.limits import check_memory
 from kcagg.writing.atomic import writing
 from kcagg.writing.model_file import Training, allowed

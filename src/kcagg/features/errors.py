@@ -1,12 +1,12 @@
-"""The error that a fault in a user's file raises."""
+"""The error that a fault in a user's table or file raises."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 
 class DataError(ValueError):
-    """A file is wrong, ambiguous or too large. One line names the file, the place and the cause."""
+    """A table is wrong, ambiguous or too large. One line names the place and the cause."""
 
 
 @contextmanager
@@ -35,3 +35,13 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     values = list(values)
     rest = f" and {len(values) - most:,} more" if len(values) > most else ""
     return ", ".join(map(quote, values[:most])) + rest
+
+
+def refuse_together(faults: Sequence[str], most: int = 20) -> None:
+    """Raise the faults of several columns as one error, so that one round of edits can do."""
+    if len(faults) == 1:
+        raise DataError(faults[0])
+    if faults:
+        shown = " ".join(f"({n}) {fault}." for n, fault in enumerate(faults[:most], 1))
+        rest = f" And {len(faults) - most:,} more." if len(faults) > most else ""
+        raise DataError(f"{len(faults):,} columns have faults. {shown}{rest}")
