@@ -4,7 +4,7 @@ BIN := $(abspath $(VENV))/bin
 INSTALLED := $(VENV)/installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: study test lint benchmarks overlays publish wheel-check slurm-check
+.PHONY: study test lint api benchmarks overlays publish wheel-check slurm-check
 
 study: $(INSTALLED)
 	snakemake $(ARGS)
@@ -16,6 +16,9 @@ lint: $(INSTALLED)
 	ruff check .
 	ruff format --check .
 	mypy
+
+api: $(INSTALLED)
+	python docs/write_api.py
 
 benchmarks: $(INSTALLED)
 	pip install --quiet --constraint requirements.txt --requirement benchmarks/requirements.txt

@@ -45,6 +45,7 @@ from kcagg.core.kernels import KERNELS
 from kcagg.machines import FAMILIES, make_encoder, make_family
 from kcagg.machines.default import default_machines
 from kcagg.reading import DataError
+from kcagg.resampling import make_splits
 from kcagg.writing.model_file import archive
 
 ROWS = 80
@@ -135,6 +136,7 @@ def test_weights_groups_and_inputs_survive(path, model):
     [
         {"cv": TimeSeriesSplit(3, gap=2)},
         {"cv": list(TimeSeriesSplit(3).split(P))},
+        {"cv": make_splits(3, P, Y.to_numpy(), RNG, times=np.arange(ROWS)[::-1] // 2)},
         {"cv": RepeatedKFold(n_splits=2, n_repeats=2, random_state=1)},
         {"split": 0.5, "aggregator": KernelAggregator("triangular"), "scale_inputs": "minmax"},
         {"aggregator": make_pipeline(PCA(1), LinearRegression())},
@@ -178,7 +180,7 @@ def test_scikit_learn_machines_survive(path, tmp_path):
         "framed": make_pipeline(make_encoder(), framed, SelectKBest(f_regression, k=2), search),
         "log": TransformedTargetRegressor(KNeighborsRegressor(), func=np.log, inverse_func=np.exp),
         "process": GaussianProcessRegressor(RBF(2) + WhiteKernel(), optimizer=None),
-        "stack": StackingRegressor([("forest", RandomForestRegressor(3))], cv=2),
+        "stack": StackingRegressor([("forest", RandomForestRegressor(3))], Ridge(), cv=2),
         "boosted": GradientBoostingRegressor(n_estimators=3, loss="huber"),
         "binned": HistGradientBoostingRegressor(max_iter=3, min_samples_leaf=5),
         "lightgbm": LGBMRegressor(n_estimators=3, min_child_samples=5, verbose=-1),

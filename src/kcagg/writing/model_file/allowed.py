@@ -21,6 +21,7 @@ _PACKAGES = (
 _OTHER_CLASSES = {
     "lightgbm.Booster",
     "lightgbm.LGBMRegressor",
+    "scipy.spatial.KDTree",
     "xgboost.Booster",
     "xgboost.XGBRegressor",
     "xgboost.XGBRFRegressor",

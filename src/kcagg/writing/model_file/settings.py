@@ -16,6 +16,7 @@ from sklearn.frozen import FrozenEstimator
 import kcagg
 from kcagg.machines import FAMILIES, Family, make_encoder, make_family
 from kcagg.machines.grid import Grid
+from kcagg.resampling.splits import Splits, from_pairs
 from kcagg.writing.model_file import allowed
 from kcagg.writing.model_file.allowed import NotAllowedError
 from kcagg.writing.model_file.values import Decoder, Encoder, Json
@@ -49,6 +50,8 @@ class _SettingsEncoder(Encoder):
             raise NotAllowedError("an iterator, which fitting has used up; pass a list instead")
         if isinstance(value, Family):
             return {"family": [_family_name(kind), self._changed_settings(value)]}
+        if isinstance(value, Splits):
+            return {"splits": self.encode([list(value), value.units, value.grouped, value.times])}
         if kind.__name__ in ESTIMATORS:
             return encode_settings(kind, value.get_params(deep=False))
         if kind is type(make_encoder()):
@@ -89,6 +92,8 @@ class _SettingsDecoder(Decoder):
         if kind == "family":
             name, settings = self.decode(content)
             return make_family(name, settings)
+        if kind == "splits":
+            return from_pairs(*self.decode(content))
         if kind == "encoder":
             return make_encoder(content)
         if kind == "scorer":

@@ -51,7 +51,8 @@ class StateEncoder(Encoder):
         library = type(value).__module__.partition(".")[0]
         if type(value) is np.ndarray and not value.dtype.hasobject:
             return {"raw": [self._number(value), *self._place(value)]}
-        if library in ("kcagg", "sklearn", "lightgbm", "xgboost"):
+        is_tree = type(value).__name__ == "KDTree"
+        if is_tree or library in ("kcagg", "sklearn", "lightgbm", "xgboost"):
             self.libraries |= {library} - {"kcagg"}
             return self._encode_object(value)
         if parts := _take_apart(value):
