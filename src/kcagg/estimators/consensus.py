@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array
@@ -171,9 +172,37 @@ class ConsensusRegressor(RegressorMixin, BaseEstimator):
         X = self._check_table(X, reset=False)
         return self._name(self._machines.predict(X), getattr(X, "index", None))
 
+    @_aggregator_has("predict_quantiles")
+    def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> np.ndarray:
+        """Return quantiles of each row's response. They never cross.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, features)
+        quantiles : float or sequence of floats
+            Levels strictly between 0 and 1, in any order.
+
+        Returns
+        -------
+        ndarray of shape (rows, len(quantiles))
+        """
+        return self._ask("predict_quantiles", X, quantiles=quantiles)
+
     @_aggregator_has("predict_interval")
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
-        """Return lower and upper bounds, of shape (rows, 2), calibrated on held-out residuals."""
+        """Return the quantiles at (1 − coverage) / 2 and at (1 + coverage) / 2.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, features)
+        coverage : float, default=0.9
+            The share of new rows that the intervals should hold.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2)
+            The lower and the upper bounds.
+        """
         return self._ask("predict_interval", X, coverage=coverage)
 
     @_aggregator_has("explain")

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from kcagg.core.aggregation import Explanation
 from kcagg.core.checks import is_count, require
-from kcagg.core.intervals import Calibration, calibrate
-from kcagg.estimators.base import BaseAggregator, seed_from
+from kcagg.distribution.model import Distribution
+from kcagg.distribution.rows import HeldOut
+from kcagg.estimators.base import BaseAggregator, Training, seed_from
+from kcagg.estimators.quantiles import QuantileMixin, learn_distribution
 from kcagg.hybrid.model import fit_hybrid
 
 
-class HybridAggregator(BaseAggregator):
+class HybridAggregator(QuantileMixin, BaseAggregator):
     """Blend the machines, then correct the blend where they disagreed in the same way before.
 
     The blend is the best weighted mean. Its residuals are regressed on the machines' departures
@@ -61,27 +62,18 @@ class HybridAggregator(BaseAggregator):
 
         With numeric `inputs`, the local correction also looks at those, and predicting needs them.
         """
-        for name in ("cv_error_", "_calibration"):
-            self.__dict__.pop(name, None)
+        self.__dict__.pop("cv_error_", None)
         training = self._check_training(X, y, sample_weight, groups, inputs)
         self.hybrid_ = fit_hybrid(*training, cv=self.cv, seed=seed_from(self.random_state))
         self.blend_ = np.zeros(self.n_features_in_)
         self.blend_[self.hybrid_.units.columns] = self.hybrid_.shares
         self.trust_ = self.hybrid_.trust[1:]
+        self._distribution = self._learn_distribution(training)
         self.cv_error_ = self.hybrid_.cv_error
         return self
 
     def predict(self, X: Any, inputs: Any = None) -> np.ndarray:
-        queries = self._check_queries(X, inputs)
-        return np.concatenate([self.hybrid_.predict(view) for view in self.hybrid_.views(*queries)])
-
-    def predict_interval(self, X: Any, coverage: float = 0.9, inputs: Any = None) -> np.ndarray:
-        """Lower and upper bounds, of shape (rows, 2). See `kcagg.core.intervals`."""
-        queries, bounds = self._check_queries(X, inputs), []
-        for view in self.hybrid_.views(*queries):
-            half_width = self._calibration.half_width(view.points, coverage)
-            bounds.append(self.hybrid_.predict(view)[:, None] + np.outer(half_width, [-1, 1]))
-        return np.vstack(bounds)
+        return self._predict(*self._check_queries(X, inputs))
 
     def explain(self, X: Any, top: int = 5, inputs: Any = None) -> Explanation:
         """The `top` training rows whose errors move each prediction most.
@@ -93,7 +85,19 @@ class HybridAggregator(BaseAggregator):
         predictions, inputs = self._check_queries(X, inputs)
         return self.hybrid_.explain(predictions, top, inputs)
 
-    @cached_property
-    def _calibration(self) -> Calibration:
-        hybrid, rows = self.hybrid_, self.hybrid_.validated
-        return calibrate(hybrid.training.points[rows], hybrid.residuals, hybrid.weights[rows])
+    def _predict(self, predictions: np.ndarray, inputs: np.ndarray | None) -> np.ndarray:
+        views = self.hybrid_.views(predictions, inputs)
+        return np.concatenate([self.hybrid_.predict(view) for view in views])
+
+    def _quantiles(self, levels: np.ndarray, X: Any, inputs: Any) -> np.ndarray:
+        queries = self._check_queries(X, inputs)
+        return self._distribution.quantiles(levels, self._predict(*queries), *queries)
+
+    def _learn_distribution(self, training: Training) -> Distribution:
+        hybrid, validated = self.hybrid_, self.hybrid_.validated
+        rows = hybrid.rows[validated]
+        y, inputs = training.y[rows], None if training.inputs is None else training.inputs[rows]
+        held_out = HeldOut(
+            y - hybrid.residuals, y, hybrid.weights[validated], training.predictions[rows], inputs
+        )
+        return learn_distribution(held_out, hybrid.splits, validated, reads_inputs=True)

@@ -12,15 +12,17 @@ import numpy as np
 
 from kcagg.core.aggregation import Explanation, KernelAverage, fit_kernels
 from kcagg.core.checks import is_count, require
-from kcagg.core.intervals import Calibration, calibrate
 from kcagg.core.kernels import Curve
 from kcagg.core.losses import UserLoss
 from kcagg.core.method import Method, Transformer
+from kcagg.distribution.model import Distribution
+from kcagg.distribution.rows import HeldOut
 from kcagg.estimators.base import BaseAggregator, Training, seed_from
+from kcagg.estimators.quantiles import QuantileMixin, learn_distribution
 from kcagg.resampling.splits import CV, Splits, is_drawn, make_splits
 
 
-class KernelAggregator(BaseAggregator):
+class KernelAggregator(QuantileMixin, BaseAggregator):
     """Average the responses of the rows on which the machines agreed with the query.
 
     A query whose machines predict q gets Σ K(uᵢ) yᵢ / Σ K(uᵢ), with uᵢ = distance(q, Pᵢ) / h.
@@ -159,31 +161,30 @@ class KernelAggregator(BaseAggregator):
         predictions, inputs = self._check_queries(X, inputs)
         return self.consensus_.predict(predictions, inputs)
 
-    def predict_interval(self, X: Any, coverage: float = 0.9, inputs: Any = None) -> np.ndarray:
-        """Lower and upper bounds, of shape (rows, 2). See `kcagg.core.intervals`."""
-        predictions, inputs = self._check_queries(X, inputs)
-        points = self.consensus_.embed(predictions, inputs)
-        half_width = self._calibration.half_width(points, coverage)
-        centre = self.consensus_.predict(predictions, inputs)
-        return np.column_stack([centre - half_width, centre + half_width])
-
     def explain(self, X: Any, top: int = 5, inputs: Any = None) -> Explanation:
         """The `top` training rows that weigh most for each query, and their effective number."""
         require(is_count(top), "top", top, "a positive integer")
         predictions, inputs = self._check_queries(X, inputs)
         return self.consensus_.explain(predictions, top, inputs)
 
+    def _quantiles(self, levels: np.ndarray, X: Any, inputs: Any) -> np.ndarray:
+        predictions, inputs = self._check_queries(X, inputs)
+        predicted = self.consensus_.predict(predictions, inputs)
+        points = self.consensus_.embed(predictions, inputs)
+        return self._distribution.quantiles(levels, predicted, points, inputs)
+
     @cached_property
-    def _calibration(self) -> Calibration:
-        """Left until it is asked for, since it costs as much as the fit."""
+    def _distribution(self) -> Distribution:
+        """Left until it is asked for, since it costs more than the fit."""
         fitted = self.consensus_
         rows = fitted.validation_points
-        return calibrate(
-            fitted.points.values[rows], fitted.residuals, fitted.responses.weights[rows]
-        )
+        y, weights = fitted.y[rows], fitted.responses.weights[rows]
+        points = fitted.points.values[rows]
+        held_out = HeldOut(y - fitted.residuals, y, weights, points, self._validation_inputs)
+        return learn_distribution(held_out, self.splits_, rows, fitted.input_weight > 0)
 
     def _adopt(self, consensus: KernelAverage) -> None:
-        self.__dict__.pop("_calibration", None)
+        self.__dict__.pop("_distribution", None)
         self.consensus_ = consensus
         self.bandwidth_ = consensus.bandwidth
         self.cv_error_ = consensus.cv_error
@@ -234,6 +235,7 @@ def _fit_together(models: list[KernelAggregator], *data: Any) -> None:
     fitted = fit_kernels(predictions, y, methods, folds, seed, weights, inputs)
     for model, average in zip(models, fitted, strict=True):
         model.splits_ = splits
+        model._validation_inputs = None if inputs is None else inputs[average.validation_points]
         model._adopt(average if rows is None else replace(average, rows=rows))
 
 

@@ -1,0 +1,1 @@
+"""The predictive distribution: quantiles of the response, learnt from held-out residuals."""
