@@ -7,7 +7,7 @@ SOURCE = Path(__file__).parents[1] / "src" / "kcagg"
 LAYERS = [
     {"core"},
     {"process"},
-    {"machines", "hybrid", "reading"},
+    {"machines", "hybrid", "distribution", "reading"},
     {"estimators"},
     {"plots", "study"},
     {"cli"},
