@@ -18,10 +18,6 @@ _TILE, _PRODUCT_TILE = (128, 2**17), (1024, 2**20)
 _SHARED_WORK = 2**18  # fewer narrow pairs than this are not worth waking threads for
 HELD_PAIRS = 2**26  # the most distances ever kept: 256 MiB in single precision
 
-# glibc keeps freed memory only up to twice the largest block that it has seen freed. Showing it
-# this one, never touched, spares each small fit a fifth of its time in page faults.
-np.empty(2**24, np.uint8)
-
 
 class Pairs:
     """The distances from `queries` to `points`.

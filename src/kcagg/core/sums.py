@@ -1,13 +1,8 @@
 """The compiled loops that fold a tile of distances into each query's running sums."""
 
-import math
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from numba.extending import overload
 
-from kcagg.core.jit import compiled, float_types, from_bits, to_bits
+from kcagg.core.jit import compiled, from_bits, half_to_the, to_bits
 
 # What is kept for each query while its tiles go by.
 NEAREST, FARTHEST, NEAREST_WEIGHT, NEAREST_TOTAL, WEIGHT, TOTAL = range(6)
@@ -76,29 +71,3 @@ def accumulate(
             total += value * totals[k]
         kept[WEIGHT] += weight
         kept[TOTAL] += total
-
-
-def half_to_the(x: Any) -> Any:
-    """2 ** -x for x >= 0, to the precision of x's type. Unlike libm's, it vectorises."""
-    raise TypeError("half_to_the exists only in compiled code")
-
-
-@overload(half_to_the, jit_options={"fastmath": {"contract"}})
-def _half_to_the(x: Any) -> Callable[[Any], Any]:
-    real, whole = float_types(x)
-    # Results stop at 2 ** -limit, which keeps their products clear of the slow subnormal floats.
-    degree, limit = (6, real(80)) if real is np.float32 else (11, real(900))
-    taylor = tuple(real(math.log(2) ** k / math.factorial(k)) for k in range(degree, -1, -1))
-    mantissa = np.finfo(real).nmant
-    rounder = real(1.5 * 2**mantissa)  # adding it leaves the nearest integer in the low bits
-
-    def implementation(x: Any) -> Any:
-        x = x if x < limit else limit
-        rounded = x + rounder
-        fraction = (rounded - rounder) - x
-        value = taylor[0]
-        for k in range(1, degree + 1):
-            value = value * fraction + taylor[k]
-        return from_bits(whole(to_bits(value) - (to_bits(rounded) << mantissa)))
-
-    return implementation

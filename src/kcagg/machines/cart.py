@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from kcagg.core.jit import compiled_in_order
+
 # Splits whose gains differ by less than this share are tied, so that rounding never decides.
 _TIE = 1e-9
 
@@ -37,7 +39,7 @@ def sort_features(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return columns, np.argsort(columns, axis=1, kind="stable").astype(np.uint32)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled_in_order
 def grow(
     columns: np.ndarray,
     order: np.ndarray,
@@ -131,7 +133,7 @@ def _partition(rows: np.ndarray, goes_left: np.ndarray, spare: np.ndarray) -> No
         rows[n_left + np.uint64(i)] = spare[i]
 
 
-@njit(cache=True, nogil=True)
+@compiled_in_order
 def predict(tree: Nodes, X: np.ndarray) -> np.ndarray:
     """Return the value of the leaf that each row falls in."""
     left, feature, cut = tree
