@@ -131,7 +131,7 @@ def test_memory_does_not_grow_with_the_pairs():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 60e6
-    assert len(pickle.dumps(model)) < 2 * rows.nbytes
+    assert len(pickle.dumps(model)) < 3 * rows.nbytes  # It keeps the rows, for `save`.
 
 
 def test_intervals_cover_and_widen_where_the_noise_is():

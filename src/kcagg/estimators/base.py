@@ -1,16 +1,22 @@
-"""What the estimators share: their checks of input, and their seeds."""
+"""What the estimators share: scikit-learn's contracts, checks of input, and seeds."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from kcagg.core.checks import is_count
+from kcagg.estimators.saving import SaveMixin
+
+RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 
 class Training(NamedTuple):
@@ -23,16 +29,75 @@ class Training(NamedTuple):
     inputs: np.ndarray | None
 
 
-class BaseAggregator(RegressorMixin, BaseEstimator):
-    """A regressor whose X is a matrix of predictions, one column for each machine."""
+class BaseRegressor(SaveMixin, RegressorMixin, BaseEstimator):
+    """A regressor that is either wholly fitted or not fitted at all."""
 
-    def _check_training(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, inputs: Any
-    ) -> Training:
+    @contextmanager
+    def _fitting(self, y: ArrayLike | None) -> Iterator[None]:
+        """Forget any earlier fit, and forget this one too if it fails or is interrupted."""
+        self._forget()
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
+        try:
+            yield
+        except BaseException:
+            self._forget()
+            raise
+
+    def _forget(self) -> None:
+        for name in list(vars(self)):
+            if name.endswith("_") or name in ("_training", "_distribution"):
+                delattr(self, name)
+
+    def _require_fitted(self) -> None:
+        # `check_is_fitted` builds the estimator's tags, which takes longer than a prediction.
+        if not hasattr(self, "n_features_in_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
+
+
+class BaseAggregator(BaseRegressor):
+    """A regressor whose X is a matrix of predictions, one column for each machine."""
+
+    # Whoever passes groups or inputs to a search or a pipeline means the aggregator to use them,
+    # so under scikit-learn's metadata routing they are requested by default.
+    __metadata_request__fit = {"groups": True, "inputs": True}
+    __metadata_request__predict = {"inputs": True}
+    __metadata_request__score = {"inputs": True}
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        inputs: ArrayLike | None = None,
+    ) -> float:
+        """Return the coefficient of determination, R², of the predictions.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, machines)
+            The machines' predictions.
+        y : array-like of shape (rows,)
+            The true responses.
+        sample_weight : array-like of shape (rows,), default=None
+            The weight of each row in the score.
+        inputs : array-like of shape (rows, columns), default=None
+            The numeric features behind the predictions, if `fit` was given them.
+
+        Returns
+        -------
+        float
+            1 for perfect predictions, and 0 for those of the mean of `y`.
+        """
+        from sklearn.metrics import r2_score
+
+        return float(r2_score(y, self.predict(X, inputs), sample_weight=sample_weight))
+
+    def _check_training(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, inputs: Any
+    ) -> Training:
         predictions = self._check_predictions(X, reset=True)
         rows = len(predictions)
         self._input_names = getattr(inputs, "columns", None)
@@ -42,16 +107,24 @@ class BaseAggregator(RegressorMixin, BaseEstimator):
         return Training(predictions, y, weights, check_groups(groups, rows), inputs)
 
     def _check_queries(self, X: Any, inputs: Any) -> tuple[np.ndarray, np.ndarray | None]:
-        if not hasattr(self, "cv_error_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
+        self._require_fitted()
         predictions = self._check_predictions(X, reset=False)
         names = getattr(inputs, "columns", None)
         if not (names is None or self._input_names is None or [*names] == [*self._input_names]):
             raise ValueError(f"inputs has columns {[*names]}; fit had {[*self._input_names]}.")
+        if inputs is None and self._needs_inputs():
+            raise ValueError(
+                f"This {type(self).__name__} was fitted with inputs, so it needs them to predict: "
+                "pass inputs=. For a search or a cross-validation to pass them, call "
+                "sklearn.set_config(enable_metadata_routing=True) and leave scoring=None."
+            )
         inputs = _check_inputs(inputs, len(predictions))
         if inputs is not None and self._input_count not in (None, inputs.shape[1]):
             raise ValueError(f"inputs has {inputs.shape[1]} columns; fit had {self._input_count}.")
         return predictions, inputs
+
+    def _needs_inputs(self) -> bool:
+        return self._input_count is not None
 
     def _check_predictions(self, X: Any, reset: bool) -> np.ndarray:
         # scikit-learn's checks cost as much as a small fit, and a plain matrix needs none of them.
@@ -116,10 +189,10 @@ def require_finite(values: np.ndarray, what: str, names: Any = None) -> None:
     raise ValueError(f"{what} in {where} is {problem}.")
 
 
-def seed_from(random_state: Any) -> int:
-    """One integer from None, an integer, a RandomState or a Generator."""
+def seed_from(random_state: RandomState) -> int:
+    """Return one integer from None, an integer, a RandomState or a Generator."""
     if is_count(random_state, 0):
-        return int(random_state)
+        return int(random_state)  # type: ignore[arg-type]
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31 - 1))
     return int(check_random_state(random_state).randint(2**31 - 1))

@@ -7,45 +7,57 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.pipeline import Pipeline
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+from sklearn.utils.validation import validate_data
 
 from kcagg.core.aggregation import Explanation
 from kcagg.core.checks import is_between, require
-from kcagg.estimators.base import check_groups, check_target, check_weights, seed_from
+from kcagg.estimators.base import (
+    BaseRegressor,
+    RandomState,
+    check_groups,
+    check_target,
+    check_weights,
+    seed_from,
+)
 from kcagg.estimators.hybrid import HybridAggregator
 from kcagg.estimators.kernel import KernelAggregator
+from kcagg.estimators.wrappers import fit_aggregator, layers, own_cv, unwrap, uses_inputs
 from kcagg.features.encoding import TableEncoder
-from kcagg.features.types import typed_table
+from kcagg.features.types import infer_schema
 from kcagg.machines import paper_machines
 from kcagg.machines.crossfit import cross_fit
 from kcagg.machines.default import default_machines
-from kcagg.machines.regressors import fit_regressor, seeded_clone
-from kcagg.resampling.splits import Splits, is_drawn
+from kcagg.machines.naming import all_machines
+from kcagg.machines.regressors import seeded_clone
+from kcagg.resampling.splits import CV, is_drawn
 from kcagg.resampling.stacking import split_stages
 
 
 def _aggregator_has(method: str) -> Any:
-    return available_if(lambda self: self.aggregator is None or hasattr(self.aggregator, method))
+    return available_if(
+        lambda self: self.aggregator is None or hasattr(layers(self.aggregator)[-1], method)
+    )
 
 
-class ConsensusRegressor(RegressorMixin, BaseEstimator):
+class ConsensusRegressor(BaseRegressor):
     """Fit several regressors, the machines, and aggregate their predictions.
 
     The aggregator learns only from predictions of rows that the machines did not see. X may hold
-    text, categories, dates and gaps.
+    text, categories, dates and missing values.
 
     Parameters
     ----------
     machines : list or dict, default=None
         Regressors, pipelines, `FrozenEstimator`s, families or families' names, each alone or as
         (name, machine). A dict may also give a family's settings, as in `{"knn": {"k": [2, 5]}}`.
-        None is `kcagg.machines.default.default_machines()`.
+        None is `kcagg.machines.default.default_machines()`. `set_params` and searches reach
+        each machine by its name, as in `knn__k=3`, and `knn="drop"` leaves it out.
     aggregator : estimator, default=None
-        `KernelAggregator`, `HybridAggregator` (the default) or any regressor.
+        `KernelAggregator`, `HybridAggregator` (the default) or any regressor, alone or inside a
+        pipeline or a search.
     n_jobs : int, default=None
         Processes that fit the machines; the result does not depend on it. None takes one for a
         small job, and as many as BLAS may use threads for a large one.
@@ -87,14 +99,17 @@ class ConsensusRegressor(RegressorMixin, BaseEstimator):
     array([150.])
     """
 
+    # Under scikit-learn's metadata routing, weights and groups are taken without being asked for.
+    __metadata_request__fit = {"sample_weight": True, "groups": True}
+
     def __init__(
         self,
         machines: Any = None,
-        aggregator: Any = None,
+        aggregator: BaseEstimator | None = None,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomState = None,
         *,
-        cv: Any = None,
+        cv: CV = None,
         split: float | None = None,
         scale_inputs: str | None = None,
     ) -> None:
@@ -108,72 +123,93 @@ class ConsensusRegressor(RegressorMixin, BaseEstimator):
 
     @classmethod
     def paper(cls, n_components: int | None = None, **params: Any) -> Self:
-        """The paper's protocol: 1,000 machines on half the rows, a kernel average on the rest."""
+        """Return the paper's model: 1,000 machines on half the rows, a kernel average on the rest.
+
+        Parameters
+        ----------
+        n_components : int, default=None
+            Project the predictions to this many columns. None does not project.
+        **params : dict
+            Any other settings, as for `set_params`.
+
+        Returns
+        -------
+        ConsensusRegressor
+            The unfitted model.
+        """
         aggregator = KernelAggregator(n_components=n_components)
         return cls(paper_machines(), aggregator, split=0.5).set_params(**params)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit the machines and the aggregator. No fold or division parts one of the `groups`."""
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
-        self.__dict__.pop("aggregator_", None)  # a refit that fails must not leave a mixed model
-        valid = self.split is None or is_between(self.split, 0, 1)
-        require(valid, "split", self.split, "None or a share strictly between 0 and 1")
-        X = self._check_table(X, reset=True)
-        y, groups = check_target(y, len(X)), check_groups(groups, len(X))
-        weights, table = check_weights(sample_weight, len(X)), typed_table(X)
-        seeds = np.random.SeedSequence(seed_from(self.random_state)).generate_state(3).tolist()
-        aggregator = HybridAggregator() if self.aggregator is None else self.aggregator
-        require(hasattr(aggregator, "get_params"), "aggregator", aggregator, "an estimator")
-        aggregator = seeded_clone(aggregator, seeds[0])
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the machines, and then the aggregator on their held-out predictions.
 
-        final = aggregator[-1] if isinstance(aggregator, Pipeline) else aggregator
-        own_cv = getattr(final, "cv", None)
-        cv = own_cv if self.cv is None and not is_drawn(own_cv) else self.cv
-        rng = np.random.default_rng(seeds[1])
-        plan, splits = split_stages(
-            cv, table, y, weights, groups, rng, share=self.split, aggregator_cv=own_cv
-        )
-        weights = plan.weights if np.ptp(plan.weights) else None
-        self._machines = cross_fit(
-            default_machines() if self.machines is None else self.machines,
-            X.take(plan.rows, axis=0),
-            y[plan.rows],
-            plan.splits,
-            weights,
-            seeds[2],
-            self.n_jobs,
-            self.scale_inputs,
-            refit=None if self.split is None else False,
-        )
-        rows = plan.rows[self._machines.rows]
-        weights = None if weights is None else weights[self._machines.rows]
-        self.machine_names_ = self._machines.names
-        self.machines_ = [fold.machines for fold in self._machines.folds]
-        self.machine_rows_ = plan.user_rows(self._machines.training_rows)
-        self.aggregation_rows_ = rows
-        self.held_out_predictions_ = self._name(self._machines.predictions, rows)
-        self.machine_errors_ = _rmse(self.held_out_predictions_, y[rows], weights)
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, features)
+            The features.
+        y : array-like of shape (rows,)
+            The responses.
+        sample_weight : array-like of shape (rows,), default=None
+            A row of weight 2 counts as two copies of it.
+        groups : array-like of shape (rows,), default=None
+            No fold or division parts the rows of one group.
 
-        _set_folds(final, splits, asked=self.cv is not None)
-        groups = None if groups is None else groups[rows]
-        self._fit_aggregator(aggregator, table.take(rows), y[rows], weights, groups)
+        Returns
+        -------
+        ConsensusRegressor
+            The fitted estimator.
+        """
+        with self._fitting(y):
+            valid = self.split is None or is_between(self.split, 0, 1)
+            require(valid, "split", self.split, "None or a share strictly between 0 and 1")
+            table, seed = self._check_table(X, reset=True), seed_from(self.random_state)
+            rows = len(table)
+            checked = check_target(y, rows), check_weights(sample_weight, rows)
+            self._fit(table, *checked, check_groups(groups, rows), seed)
+            unread = self._machines.unread_columns
+            self._keep_training(table, y, sample_weight, groups, seed=seed, unread=unread)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the aggregated prediction of each row."""
-        return self._ask("predict", X)
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Return the aggregated prediction of each row.
 
-    def predict_machines(self, X: Any) -> pd.DataFrame:
-        """Return each machine's predictions, in a column under its name."""
-        check_is_fitted(self, "aggregator_")
-        X = self._check_table(X, reset=False)
-        return self._name(self._machines.predict(X), getattr(X, "index", None))
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, features)
+            The features, in the columns that `fit` had.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The predictions.
+        """
+        return self._ask("predict", *self._queries(X))
+
+    def predict_machines(self, X: ArrayLike) -> pd.DataFrame:
+        """Return each machine's predictions.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, features)
+            The features, in the columns that `fit` had.
+
+        Returns
+        -------
+        DataFrame of shape (rows, machines)
+            A column under each machine's name.
+        """
+        self._require_fitted()
+        table = self._check_table(X, reset=False)
+        return self._name(self._machines.predict(table), getattr(table, "index", None))
 
     @_aggregator_has("predict_quantiles")
-    def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> np.ndarray:
+    def predict_quantiles(self, X: ArrayLike, quantiles: ArrayLike) -> np.ndarray:
         """Return quantiles of each row's response. They never cross.
 
         Parameters
@@ -186,10 +222,10 @@ class ConsensusRegressor(RegressorMixin, BaseEstimator):
         -------
         ndarray of shape (rows, len(quantiles))
         """
-        return self._ask("predict_quantiles", X, quantiles=quantiles)
+        return self._ask("predict_quantiles", *self._queries(X), quantiles=quantiles)
 
     @_aggregator_has("predict_interval")
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+    def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> np.ndarray:
         """Return the quantiles at (1 − coverage) / 2 and at (1 + coverage) / 2.
 
         Parameters
@@ -203,55 +239,183 @@ class ConsensusRegressor(RegressorMixin, BaseEstimator):
         ndarray of shape (rows, 2)
             The lower and the upper bounds.
         """
-        return self._ask("predict_interval", X, coverage=coverage)
+        return self._ask("predict_interval", *self._queries(X), coverage=coverage)
 
     @_aggregator_has("explain")
-    def explain(self, X: Any, top: int = 5) -> Explanation:
-        """Return the `top` rows that weigh most in each prediction, as positions in `fit`'s X."""
-        explanation = self._ask("explain", X, top=top)
+    def explain(self, X: ArrayLike, top: int = 5) -> Explanation:
+        """Return the training rows that weigh most in each prediction.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, features)
+            The features, in the columns that `fit` had.
+        top : int, default=5
+            How many training rows to give for each row of `X`.
+
+        Returns
+        -------
+        Explanation
+            As the aggregator gives it, with `rows` as positions in `fit`'s X.
+        """
+        explanation = self._ask("explain", *self._queries(X), top=top)
         return explanation._replace(rows=self.aggregation_rows_[explanation.rows])
 
-    def errors(self, X: Any, y: Any, sample_weight: Any = None) -> pd.Series:
-        """Return the RMSE on new rows of each machine and, last, of the "aggregate"."""
-        predictions = self.predict_machines(X)
-        aggregate = self.aggregator_.predict(predictions, **self._inputs(X))
+    def errors(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> pd.Series:
+        """Return the RMSE of each machine, and of their aggregate, on new rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, features)
+            The features, in the columns that `fit` had.
+        y : array-like of shape (rows,)
+            The true responses.
+        sample_weight : array-like of shape (rows,), default=None
+            The weight of each row in the errors.
+
+        Returns
+        -------
+        Series
+            The errors under the machines' names and, last, under "aggregate".
+        """
+        predictions, extras = self._queries(X)
+        aggregate = self._ask("predict", predictions, extras)
         predictions.insert(predictions.shape[1], "aggregate", aggregate, allow_duplicates=True)
         rows = len(predictions)
         return _rmse(predictions, check_target(y, rows), check_weights(sample_weight, rows))
 
     @property
     def cv_error_(self) -> float:
-        return self.aggregator_.cv_error_
+        """The aggregator's cross-validated loss."""
+        return unwrap(self.aggregator_)[0].cv_error_
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the settings.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to add each machine under its name, and the settings of the machines and of
+            the aggregator, as in `ridge__alpha` and `aggregator__cv`.
+
+        Returns
+        -------
+        dict
+            The settings by name.
+        """
+        params = super().get_params(deep)
+        for name, machine in self._machines_by_name().items() if deep else ():
+            if name not in params and "__" not in name:
+                inner = machine.get_params() if hasattr(machine, "get_params") else {}
+                params |= {name: machine} | {f"{name}__{key}": inner[key] for key in inner}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Change some settings.
+
+        Parameters
+        ----------
+        **params : dict
+            Any that `get_params` lists. A machine may be replaced, or set to "drop".
+
+        Returns
+        -------
+        ConsensusRegressor
+            This estimator.
+        """
+        own = super().get_params(deep=False)
+        super().set_params(**{key: params.pop(key) for key in own if key in params})
+        owners = {key.partition("__")[0] for key in params}
+        if "aggregator" in owners and self.aggregator is None:
+            self.aggregator = HybridAggregator()
+        if owners - own.keys() and owners & (machines := self._machines_by_name()).keys():
+            self.machines = [(name, params.pop(name, each)) for name, each in machines.items()]
+            self.machines = list(self._machines_by_name().items()) or self.machines
+        return super().set_params(**params)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _fit_aggregator(
+    def _machines_by_name(self) -> dict[str, Any]:
+        try:
+            return all_machines(default_machines() if self.machines is None else self.machines)
+        except (TypeError, ValueError):  # By scikit-learn's rule, only `fit` rejects a setting.
+            return {}
+
+    def _fit(
         self,
-        aggregator: Any,
-        table: pd.DataFrame,
+        X: pd.DataFrame | np.ndarray,
         y: np.ndarray,
         weights: np.ndarray | None,
         groups: np.ndarray | None,
+        seed: int,
     ) -> None:
-        extras = {}
-        if groups is not None and has_fit_parameter(aggregator, "groups"):
-            extras["groups"] = groups
-        self._encoder = TableEncoder(self.scale_inputs) if _uses_inputs(aggregator) else None
-        if self._encoder:
-            extras["inputs"] = self._encoder.fit_transform(table)
-        self.aggregator_ = fit_regressor(
-            "aggregator", aggregator, self.held_out_predictions_, y, weights, **extras
+        seeds = np.random.SeedSequence(seed).generate_state(3).tolist()
+        aggregator = HybridAggregator() if self.aggregator is None else self.aggregator
+        require(hasattr(aggregator, "get_params"), "aggregator", aggregator, "an estimator")
+        aggregator = seeded_clone(aggregator, seeds[0])
+        schema = infer_schema(X)
+        table = schema.convert(X)
+
+        aggregator_cv, rng = own_cv(aggregator), np.random.default_rng(seeds[1])
+        cv = aggregator_cv if self.cv is None and not is_drawn(aggregator_cv) else self.cv
+        sample, splits = split_stages(
+            cv, table, y, weights, groups, rng, share=self.split, aggregator_cv=aggregator_cv
+        )
+        weights = sample.weights if np.ptp(sample.weights) else None
+        self._machines = cross_fit(
+            default_machines() if self.machines is None else self.machines,
+            X.take(sample.rows, axis=0),
+            schema,
+            y[sample.rows],
+            sample.splits,
+            weights,
+            seeds[2],
+            self.n_jobs,
+            self.scale_inputs,
+            refit=None if self.split is None else False,
+        )
+        rows = sample.rows[self._machines.rows]
+        weights = None if weights is None else weights[self._machines.rows]
+        self.machine_names_ = self._machines.names
+        self.machines_ = [fold.machines for fold in self._machines.folds]
+        self.machine_rows_ = sample.user_rows(self._machines.training_rows)
+        self.aggregation_rows_ = rows
+        self.held_out_predictions_ = self._name(self._machines.predictions, rows)
+        self.machine_errors_ = _rmse(self.held_out_predictions_, y[rows], weights)
+
+        self._encoder = TableEncoder(self.scale_inputs) if uses_inputs(aggregator) else None
+        inputs = self._encoder.fit_transform(table.take(rows)) if self._encoder else None
+        self.aggregator_ = fit_aggregator(
+            aggregator,
+            self.held_out_predictions_,
+            y[rows],
+            weights,
+            splits,
+            inputs,
+            insist=self.cv is not None,
         )
 
-    def _ask(self, method: str, X: Any, **options: Any) -> Any:
+    def _queries(self, X: ArrayLike) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+        """Return the machines' predictions, and the other keywords that the aggregator needs."""
         predictions = self.predict_machines(X)
-        return getattr(self.aggregator_, method)(predictions, **options, **self._inputs(X))
+        if self._encoder is None:
+            return predictions, {}
+        table = self._machines.schema.convert(_as_table(X))
+        return predictions, {"inputs": self._encoder.transform(table)}
 
-    def _inputs(self, X: Any) -> dict[str, np.ndarray]:
-        return {"inputs": self._encoder.transform(_as_table(X))} if self._encoder else {}
+    def _ask(
+        self, method: str, predictions: pd.DataFrame, extras: dict[str, np.ndarray], **options: Any
+    ) -> Any:
+        aggregator, predictions = unwrap(self.aggregator_, predictions)
+        return getattr(aggregator, method)(predictions, **extras, **options)
+
+    def _prepare_to_save(self) -> None:
+        if isinstance(aggregator := unwrap(self.aggregator_)[0], BaseRegressor):
+            aggregator._prepare_to_save()
 
     def _name(self, predictions: np.ndarray, index: Any) -> pd.DataFrame:
         return pd.DataFrame(predictions, index=index, columns=self.machine_names_)
@@ -270,21 +434,6 @@ def _as_table(X: Any) -> pd.DataFrame | np.ndarray:
     dtype = object if isinstance(X, list | tuple) else None
     matrix = check_array(X, dtype=dtype, ensure_all_finite=False, input_name="X")
     return pd.DataFrame(matrix).infer_objects().to_numpy() if dtype else matrix
-
-
-def _set_folds(aggregator: Any, splits: Splits, asked: bool) -> None:
-    """Make an aggregator that cross-validates follow `splits`."""
-    if "cv" not in aggregator.get_params():
-        return
-    is_ours = isinstance(aggregator, KernelAggregator | HybridAggregator)
-    # Others score each split by itself, and one row has no R². Left alone, they keep their default.
-    is_wanted = asked or splits.grouped or aggregator.cv is not None
-    if is_ours or (is_wanted and len(splits) < len(splits.units)):
-        aggregator.set_params(cv=splits)
-
-
-def _uses_inputs(aggregator: Any) -> bool:
-    return has_fit_parameter(aggregator, "inputs") and getattr(aggregator, "input_weight", 1) != 0
 
 
 def _rmse(predictions: pd.DataFrame, y: np.ndarray, weights: np.ndarray | None) -> pd.Series:

@@ -5,14 +5,16 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kcagg.core.aggregation import Explanation
 from kcagg.core.checks import is_count, require
 from kcagg.distribution.model import Distribution
 from kcagg.distribution.rows import HeldOut
-from kcagg.estimators.base import BaseAggregator, Training, seed_from
+from kcagg.estimators.base import BaseAggregator, RandomState, Training, seed_from
 from kcagg.estimators.quantiles import QuantileMixin, learn_distribution
 from kcagg.hybrid.model import fit_hybrid
+from kcagg.resampling.splits import CV
 
 
 class HybridAggregator(QuantileMixin, BaseAggregator):
@@ -51,28 +53,66 @@ class HybridAggregator(QuantileMixin, BaseAggregator):
     array([ 4., 15.])
     """
 
-    def __init__(self, random_state: Any = None, cv: Any = 5) -> None:
+    def __init__(self, random_state: RandomState = None, cv: CV = 5) -> None:
         self.random_state = random_state
         self.cv = cv
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, inputs: Any = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        inputs: ArrayLike | None = None,
     ) -> Self:
-        """Fit on the machines' predictions `X`. A row of weight 2 counts as two copies of it.
+        """Fit the blend and its corrections.
 
-        With numeric `inputs`, the local correction also looks at those, and predicting needs them.
+        Parameters
+        ----------
+        X : array-like of shape (rows, machines)
+            The machines' predictions for rows that they were not fitted on.
+        y : array-like of shape (rows,)
+            The responses.
+        sample_weight : array-like of shape (rows,), default=None
+            A row of weight 2 counts as two copies of it.
+        groups : array-like of shape (rows,), default=None
+            No fold parts the rows of one group.
+        inputs : array-like of shape (rows, columns), default=None
+            The numeric features behind the predictions. The local correction then looks at them
+            too, and predicting needs them.
+
+        Returns
+        -------
+        HybridAggregator
+            The fitted estimator.
         """
-        self.__dict__.pop("cv_error_", None)
-        training = self._check_training(X, y, sample_weight, groups, inputs)
-        self.hybrid_ = fit_hybrid(*training, cv=self.cv, seed=seed_from(self.random_state))
-        self.blend_ = np.zeros(self.n_features_in_)
-        self.blend_[self.hybrid_.units.columns] = self.hybrid_.shares
-        self.trust_ = self.hybrid_.trust[1:]
-        self._distribution = self._learn_distribution(training)
-        self.cv_error_ = self.hybrid_.cv_error
+        with self._fitting(y):
+            training = self._check_training(X, y, sample_weight, groups, inputs)
+            seed = seed_from(self.random_state)
+            self.hybrid_ = fit_hybrid(*training, cv=self.cv, seed=seed)
+            self.blend_ = np.zeros(self.n_features_in_)
+            self.blend_[self.hybrid_.units.columns] = self.hybrid_.shares
+            self.trust_ = self.hybrid_.trust[1:]
+            self._distribution = self._learn_distribution(training)
+            self.cv_error_ = self.hybrid_.cv_error
+            self._keep_training(X, y, sample_weight, groups, inputs, seed=seed)
         return self
 
-    def predict(self, X: Any, inputs: Any = None) -> np.ndarray:
+    def predict(self, X: ArrayLike, inputs: ArrayLike | None = None) -> np.ndarray:
+        """Return the corrected blend of the machines, for each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, machines)
+            The machines' predictions.
+        inputs : array-like of shape (rows, columns), default=None
+            The numeric features behind the predictions, if `fit` used them.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The aggregated predictions.
+        """
         return self._predict(*self._check_queries(X, inputs))
 
     def explain(self, X: Any, top: int = 5, inputs: Any = None) -> Explanation:

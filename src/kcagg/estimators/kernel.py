@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import fields, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from kcagg.core.aggregation import Explanation, KernelAverage, fit_kernels
 from kcagg.core.checks import is_count, require
@@ -17,7 +19,7 @@ from kcagg.core.losses import UserLoss
 from kcagg.core.method import Method, Transformer
 from kcagg.distribution.model import Distribution
 from kcagg.distribution.rows import HeldOut
-from kcagg.estimators.base import BaseAggregator, Training, seed_from
+from kcagg.estimators.base import BaseAggregator, RandomState, Training, seed_from
 from kcagg.estimators.quantiles import QuantileMixin, learn_distribution
 from kcagg.resampling.splits import CV, Splits, is_drawn, make_splits
 
@@ -109,7 +111,7 @@ class KernelAggregator(QuantileMixin, BaseAggregator):
         n_components: int | None = None,
         bandwidth: float | Sequence[float] | None = None,
         cv: CV = 5,
-        random_state: Any = None,
+        random_state: RandomState = None,
         *,
         projection: str | Transformer = "gaussian",
         projection_seed: int | None = None,
@@ -151,18 +153,73 @@ class KernelAggregator(QuantileMixin, BaseAggregator):
         self.n_jobs = n_jobs
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, inputs: Any = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        inputs: ArrayLike | None = None,
     ) -> Self:
-        """Fit on the machines' predictions `X`. A row of weight 2 counts as two copies of it."""
+        """Project the predictions and tune the bandwidth.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, machines)
+            The machines' predictions for rows that they were not fitted on.
+        y : array-like of shape (rows,)
+            The responses.
+        sample_weight : array-like of shape (rows,), default=None
+            A row of weight 2 counts as two copies of it.
+        groups : array-like of shape (rows,), default=None
+            No fold parts the rows of one group.
+        inputs : array-like of shape (rows, columns), default=None
+            The numeric features behind the predictions. The distance uses them if `input_weight`
+            is not 0.
+
+        Returns
+        -------
+        KernelAggregator
+            The fitted estimator.
+        """
         _fit_together([self], X, y, sample_weight, groups, inputs)
         return self
 
-    def predict(self, X: Any, inputs: Any = None) -> np.ndarray:
+    def predict(self, X: ArrayLike, inputs: ArrayLike | None = None) -> np.ndarray:
+        """Return the kernel-weighted average of the training responses, for each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, machines)
+            The machines' predictions.
+        inputs : array-like of shape (rows, columns), default=None
+            The numeric features behind the predictions, if `fit` used them.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The aggregated predictions.
+        """
         predictions, inputs = self._check_queries(X, inputs)
         return self.consensus_.predict(predictions, inputs)
 
-    def explain(self, X: Any, top: int = 5, inputs: Any = None) -> Explanation:
-        """The `top` training rows that weigh most for each query, and their effective number."""
+    def explain(self, X: ArrayLike, top: int = 5, inputs: ArrayLike | None = None) -> Explanation:
+        """Return the training rows on which the machines said most nearly the same.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, machines)
+            The machines' predictions.
+        top : int, default=5
+            How many training rows to give for each row of `X`.
+        inputs : array-like of shape (rows, columns), default=None
+            The numeric features behind the predictions, if `fit` used them.
+
+        Returns
+        -------
+        Explanation
+            The positions of the `rows` that weigh most, their `weights` as shares of the whole,
+            and `effective_rows`, the number of equal weights that would average as much.
+        """
         require(is_count(top), "top", top, "a positive integer")
         predictions, inputs = self._check_queries(X, inputs)
         return self.consensus_.explain(predictions, top, inputs)
@@ -183,8 +240,13 @@ class KernelAggregator(QuantileMixin, BaseAggregator):
         held_out = HeldOut(y - fitted.residuals, y, weights, points, self._validation_inputs)
         return learn_distribution(held_out, self.splits_, rows, fitted.input_weight > 0)
 
+    def _prepare_to_save(self) -> None:
+        _ = self._distribution
+
+    def _needs_inputs(self) -> bool:
+        return self.input_weight_ > 0
+
     def _adopt(self, consensus: KernelAverage) -> None:
-        self.__dict__.pop("_distribution", None)
         self.consensus_ = consensus
         self.bandwidth_ = consensus.bandwidth
         self.cv_error_ = consensus.cv_error
@@ -193,17 +255,37 @@ class KernelAggregator(QuantileMixin, BaseAggregator):
 
 
 def compare_kernels(
-    X: Any,
-    y: Any,
+    X: ArrayLike,
+    y: ArrayLike,
     kernels: Sequence[str | Curve],
     *,
-    sample_weight: Any = None,
-    groups: Any = None,
-    inputs: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    inputs: ArrayLike | None = None,
     **params: Any,
 ) -> dict[str | Curve, KernelAggregator]:
-    """Fit a `KernelAggregator(**params)` for each kernel, on shared folds and distances.
+    """Fit a `KernelAggregator` for each kernel, on shared folds and distances.
 
+    Parameters
+    ----------
+    X : array-like of shape (rows, machines)
+        The machines' predictions for rows that they were not fitted on.
+    y : array-like of shape (rows,)
+        The responses.
+    kernels : list of str or callable
+        The kernels to compare.
+    sample_weight, groups, inputs : array-like, default=None
+        As for `KernelAggregator.fit`.
+    **params : dict
+        Any other settings of `KernelAggregator`.
+
+    Returns
+    -------
+    dict
+        The fitted aggregator of each kernel.
+
+    Examples
+    --------
     >>> y = np.linspace(0, 1, 50)
     >>> fitted = compare_kernels(np.c_[y, y**2], y, ["gaussian", "naive"], random_state=0)
     >>> min(fitted, key=lambda kernel: fitted[kernel].cv_error_)
@@ -218,12 +300,25 @@ def compare_kernels(
 _FIELDS = [field.name for field in fields(Method)]
 
 
-def _fit_together(models: list[KernelAggregator], *data: Any) -> None:
+def _fit_together(
+    models: list[KernelAggregator], X: ArrayLike, y: ArrayLike, *more: ArrayLike | None
+) -> None:
+    seed = seed_from(models[0].random_state)
+    with ExitStack() as stack:
+        for model in models:
+            stack.enter_context(model._fitting(y))
+            training = model._check_training(X, y, *more)
+        _tune(models, training, np.random.default_rng(seed))
+        models[0]._keep_training(X, y, *more, seed=seed)
+        for model in models[1:]:  # They share one copy of the rows.
+            settings = models[0]._training.settings | {"kernel": model.kernel}
+            model._training = replace(models[0]._training, settings=settings)
+
+
+def _tune(models: list[KernelAggregator], training: Training, rng: np.random.Generator) -> None:
     methods = [Method(**{name: getattr(model, name) for name in _FIELDS}) for model in models]
-    for model in models:
-        training = model._check_training(*data)
     predictions, y, weights, _, inputs = training
-    rng, seed = np.random.default_rng(seed_from(models[0].random_state)), models[0].projection_seed
+    seed = models[0].projection_seed
     require(seed is None or is_count(seed, 0), "projection_seed", seed, "None or an integer >= 0")
     seed = int(rng.integers(2**63)) if seed is None else seed
     rows = None if weights is None or weights.all() else np.flatnonzero(weights)

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
@@ -75,7 +76,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             y = np.asarray(y, dtype=float)
             mean, scale = mean_and_scale(y, None)
             y = (y - mean) / scale
-        return np.ascontiguousarray(self.steps_.fit_transform(flat, y), dtype=float)
+        with config_context(enable_metadata_routing=False):  # TargetEncoder fails under routing.
+            return np.ascontiguousarray(self.steps_.fit_transform(flat, y), dtype=float)
 
     def transform(self, X: Any) -> np.ndarray:
         """Encode new rows."""

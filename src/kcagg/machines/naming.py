@@ -23,12 +23,19 @@ def named_machines(machines: Any) -> dict[str, Any]:
     >>> list(named_machines(["rf", SVR(), SVR(C=9), ("knn", {"k": 3})]))
     ['rf', 'SVR_1', 'SVR_2', 'knn']
     """
+    kept = {name: each for name, each in all_machines(machines).items() if not _is_dropped(each)}
+    if not kept:
+        raise ValueError("machines is empty: give at least one, or None for the default set")
+    require_distinct([column for pair in kept.items() for column in column_names(*pair)])
+    return kept
+
+
+def all_machines(machines: Any) -> dict[str, Any]:
+    """Return what `named_machines` does, along with the machines that are set to "drop"."""
     if isinstance(machines, Mapping):
         machines = list(machines.items())
     elif not isinstance(machines, list | tuple):
         machines = [machines]
-    if not machines:
-        raise ValueError("machines is empty: give at least one, or None for the default set")
     guesses = [None if isinstance(item, tuple) else _guess_name(item) for item in machines]
     totals, seen = Counter(guesses), Counter[str]()
     pairs = []
@@ -40,7 +47,6 @@ def named_machines(machines: Any) -> dict[str, Any]:
             raise ValueError(f"a named machine is a pair (name, machine); got {item!r}")
         pairs.append((item[0], _build(*item)))
     require_distinct([name for name, _ in pairs])
-    require_distinct([column for pair in pairs for column in column_names(*pair)])
     return dict(pairs)
 
 
@@ -61,12 +67,18 @@ def _guess_name(machine: Any) -> str:
     return getattr(machine, "__name__", type(machine).__name__)
 
 
+def _is_dropped(machine: Any) -> bool:
+    return isinstance(machine, str) and machine == "drop"
+
+
 def _build(name: str, machine: Any) -> Any:
+    if _is_dropped(machine):
+        return machine
     if isinstance(machine, Mapping):
         return make_family(name, machine)
     if isinstance(machine, str):
         machine = make_family(machine)
     if isinstance(machine, Family):
-        return clone(machine).set_params(name=name)
+        return machine if machine.name == name else clone(machine).set_params(name=name)
     require_regressor(name, machine)
     return machine

@@ -19,8 +19,26 @@ FAMILIES: dict[str, type[Family]] = {
 def make_family(
     name: str, settings: Mapping[str, Any] | None = None, random_state: int | None = None
 ) -> Family:
-    """Return a built-in family, or a grid of any regressor if `settings` names an `estimator`.
+    """Return a family of machines by its name.
 
+    Parameters
+    ----------
+    name : str
+        A key of `FAMILIES`, or the name of one of `ConsensusRegressor`'s default machines. Any
+        name will do if `settings` has an `estimator`.
+    settings : dict, default=None
+        What differs from the family's defaults. With `estimator`, the dotted path of any
+        regressor's class, the family is that regressor with `params` at each point of `grid`.
+    random_state : int, default=None
+        Seeds the family.
+
+    Returns
+    -------
+    Family
+        The unfitted family.
+
+    Examples
+    --------
     >>> make_family("knn", {"k": [2, 3]}).machine_names()
     ['knn_2', 'knn_3']
     >>> make_family("svr", {"estimator": "sklearn.svm.SVR", "grid": {"C": [1, 9]}}).machine_names()
@@ -33,12 +51,24 @@ def make_family(
     elif name in FAMILIES:
         family = FAMILIES[name](name=name, random_state=random_state)
     else:
-        raise ValueError(
-            f"unknown family {name!r}: choose among {', '.join(FAMILIES)}, or give it an estimator"
-        )
+        from kcagg.machines.default import default_machines  # It is slow to import.
+
+        defaults = {family.name: family for family in default_machines()}
+        if name not in defaults:
+            known = ", ".join(FAMILIES | defaults)
+            raise ValueError(
+                f"unknown family {name!r}: choose among {known}, or give it an estimator"
+            )
+        family = defaults[name].set_params(random_state=random_state)
     return family.set_params(**settings)
 
 
 def paper_machines() -> list[Family]:
-    """Return the paper's five families, which hold 1,000 machines."""
+    """Return the paper's five families, which hold 1,000 machines.
+
+    Returns
+    -------
+    list of Family
+        Nearest neighbours, elastic nets, bagging, random forests and boosting.
+    """
     return [family() for family in _PAPER]
