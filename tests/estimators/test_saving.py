@@ -7,6 +7,8 @@ from io import BytesIO
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from lightgbm import LGBMRegressor
 from scipy import stats
@@ -81,9 +83,9 @@ def path(tmp_path):
 def rewrite(path, member, change):
     with zipfile.ZipFile(path) as old:
         members = {name: old.read(name) for name in old.namelist()}
-    changed = change(members[member].decode())
-    assert changed != members[member].decode()
-    with zipfile.ZipFile(path, "w") as new:
+    changed = change(members[member].decode("latin-1"))
+    assert changed != members[member].decode("latin-1")
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as new:
         for name, content in (members | {member: changed}).items():
             new.writestr(name, content)
 
@@ -268,6 +270,37 @@ def test_damage_anywhere_is_one_line_or_changes_nothing(path):
             refusals.append(str(error))
     assert len(refusals) > 50
     assert all(line.startswith(f"{path}: is damaged") and "\n" not in line for line in refusals)
+
+
+def long_text(_):
+    column = pa.DictionaryArray.from_arrays(np.zeros(10**4, np.int32), ["x" * 10**6])
+    pq.write_table(pa.table({"0": column}), file := BytesIO(), compression="zstd")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("member", "change"),
+    [
+        ("settings.json", lambda text: text + " " * 60 * 10**6),
+        ("kcagg.json", lambda text: text.replace('"rows": 80', '"rows": 80000000')),
+        ("X.parquet", lambda _: pd.DataFrame({"0": np.zeros(10**7, bool)}).to_parquet()),
+        ("X.parquet", long_text),
+    ],
+)
+def test_a_file_that_expands_hugely_is_refused(path, member, change):
+    KernelAggregator().fit(P, Y).save(path)
+    rewrite(path, member, change)
+    with pytest.raises(DataError, match="expands to .* far more than"):
+        kcagg.load(path)
+
+
+def test_without_a_fitted_part_saving_and_loading_both_say_that_it_refits(path, caplog):
+    model = KernelAggregator().fit(P, Y)
+    model.unknown_ = Mine()
+    model.save(path)
+    assert "loading refits" in caplog.text
+    with pytest.warns(UserWarning, match="holds no fitted state"):
+        np.testing.assert_allclose(kcagg.load(path).predict(P), model.predict(P))
 
 
 def test_a_newer_format_is_refused(path):

@@ -57,9 +57,12 @@ class SaveMixin:
         if not hasattr(self, "_training"):
             raise NotFittedError(f"This {type(self).__name__} has no fit to save: call fit first.")
         self._prepare_to_save()
-        write_model(Path(path), self, self._training)
+        has_state = write_model(Path(path), self, self._training)
         rows = len(np.asarray(self._training.y))
-        _log.warning(f"Saved {path}. It holds the {rows:,} training rows, so share it with care.")
+        _log.warning(
+            f"Saved {path}. It holds the {rows:,} training rows, so share it with care."
+            + ("" if has_state else " It cannot hold what one machine learnt, so loading refits.")
+        )
 
     def _prepare_to_save(self) -> None:
         """Fit whatever is otherwise left until first use, so that a loaded model need not."""

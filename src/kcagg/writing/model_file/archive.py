@@ -19,7 +19,7 @@ from kcagg.reading.limits import check_memory
 from kcagg.writing.atomic import writing
 from kcagg.writing.model_file import Training, allowed
 from kcagg.writing.model_file.allowed import NotAllowedError
-from kcagg.writing.model_file.rows import decode_table, encode_table, unstored_columns
+from kcagg.writing.model_file.rows import decode_table, decoded_size, encode_table, unstored_columns
 from kcagg.writing.model_file.settings import decode_settings, encode_settings
 from kcagg.writing.model_file.state import StateDecoder, StateEncoder, restore
 from kcagg.writing.model_file.values import Json
@@ -27,6 +27,10 @@ from kcagg.writing.model_file.values import Json
 FORMAT = 1
 MANIFEST = "kcagg.json"
 _READ_BYTES = 2**20
+# kcagg compresses the tables but not the archive, so its own files stay well within these.
+_MOST_ARCHIVE_EXPANSION = 10
+_MOST_TABLE_EXPANSION = 400
+_HARMLESS_BYTES = 50 * 10**6
 _NO_PART_IN_A_FIT = ("analysis", "cli", "study", "template")
 
 
@@ -38,8 +42,8 @@ class Contents(NamedTuple):
     reason_to_refit: str | None
 
 
-def write_model(path: Path, model: Any, training: Training) -> None:
-    """Write both parts, or raise a ValueError and write nothing."""
+def write_model(path: Path, model: Any, training: Training) -> bool:
+    """Write the file, or raise a ValueError. Return whether the fitted part could be included."""
     try:
         members, manifest = _stable_part(type(model), training)
     except NotAllowedError as error:
@@ -59,23 +63,25 @@ def write_model(path: Path, model: Any, training: Training) -> None:
         encoder.arrays.clear()
     with blaming(path), writing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in {MANIFEST: json.dumps(manifest, indent=1), **members}.items():
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
+            archive.writestr(zipfile.ZipInfo(name), content)
         with archive.open("fitted/arrays.bin", "w", force_zip64=True) as member:
             encoder.write_arrays(member)
+    return "fitted_by" in manifest
 
 
 def read_model(path: Path) -> Contents:
     """Read a model file, or raise a `DataError` that says what is wrong with it."""
     with blaming(path), path.open("rb") as file, _explaining():
-        archive = zipfile.ZipFile(file)
-        check_memory(sum(member.file_size for member in archive.infolist()), "opening it")
+        archive, size = zipfile.ZipFile(file), path.stat().st_size
+        expanded = sum(member.file_size for member in archive.infolist())
+        _check_expansion(expanded, _MOST_ARCHIVE_EXPANSION * size)
         manifest = json.loads(archive.read(MANIFEST))
         if manifest["format"] > FORMAT:
             raise DataError(
                 f"has format {manifest['format']}, and kcagg {kcagg.__version__} reads formats up "
                 f"to {FORMAT}; upgrade kcagg"
             )
-        model, training = _read_stable_part(archive, manifest)
+        model, training = _read_stable_part(archive, manifest, size)
         if reason := _reason_to_refit(manifest.get("fitted_by")):
             return Contents(model, training, reason)
         decoder = StateDecoder(_read_block(archive, "fitted/arrays.bin"))
@@ -114,13 +120,13 @@ def _response_table(training: Training) -> pd.DataFrame:
     return table
 
 
-def _read_stable_part(archive: zipfile.ZipFile, manifest: Json) -> tuple[Any, Training]:
+def _read_stable_part(archive: zipfile.ZipFile, manifest: Json, size: int) -> tuple[Any, Training]:
     model = decode_settings(json.loads(archive.read("settings.json")))
-    tables: dict[str, Any] = {
-        name: decode_table(archive.read(f"{name}.parquet"), manifest[name])
-        for name in ("X", "y", "inputs")
-        if name in manifest
-    }
+    tables: dict[str, Any] = {}
+    for name in manifest.keys() & {"X", "y", "inputs"}:
+        content = archive.read(f"{name}.parquet")
+        _check_expansion(decoded_size(content, manifest[name]), _MOST_TABLE_EXPANSION * size)
+        tables[name] = decode_table(content, manifest[name])
     per_row = {name: column.to_numpy() for name, column in tables["y"].items()}
     return model, Training(
         settings=model.get_params(deep=False),
@@ -135,6 +141,14 @@ def _read_stable_part(archive: zipfile.ZipFile, manifest: Json) -> tuple[Any, Tr
     )
 
 
+def _check_expansion(expanded: int, plausible: int) -> None:
+    if expanded > plausible + _HARMLESS_BYTES:
+        raise DataError(
+            f"expands to {expanded / 1e6:,.0f} MB, far more than a model file of its size can"
+        )
+    check_memory(expanded, "opening it")
+
+
 def _read_block(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     """Read a member into writable memory, without holding a second copy of it."""
     block = np.empty(archive.getinfo(name).file_size, np.uint8)
@@ -146,7 +160,7 @@ def _read_block(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 def _reason_to_refit(fitted_by: dict[str, str] | None) -> str | None:
     if fitted_by is None:
-        return "holds no fitted state, since one of its machines' could not be stored"
+        return "holds no fitted state, since a model file cannot hold what one machine learnt"
     current = _versions([name for name in allowed.LIBRARIES if name in fitted_by])
     for name, version in current.items():
         if fitted_by.get(name) != version:

@@ -34,7 +34,7 @@ def encode_table(table: Any, unread: Collection[int] = ()) -> tuple[bytes, Json]
         columns.append(description)
     file = BytesIO()
     arrow = pa.Table.from_pandas(pd.DataFrame(stored), preserve_index=False, nthreads=1)
-    pq.write_table(arrow, file, compression="zstd")
+    pq.write_table(arrow, file, compression="zstd", use_dictionary=False)
     return file.getvalue(), {"rows": len(table), "matrix": is_matrix, "columns": columns}
 
 
@@ -55,6 +55,21 @@ def decode_table(content: bytes, description: Json) -> pd.DataFrame | np.ndarray
         return np.ascontiguousarray(table.to_numpy())
     names = [decoder.decode(column["name"]) for column in columns]
     return table.set_axis(names, axis=1)
+
+
+def decoded_size(content: bytes, description: Json) -> int:
+    """Return a bound on the bytes that `decode_table` needs, without decoding anything."""
+    metadata = pq.read_metadata(pa.BufferReader(content))
+    size = 8 * max(description["rows"], metadata.num_rows) * len(description["columns"])
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        for chunk in map(group.column, range(group.num_columns)):
+            # `encode_table` writes no dictionary, with which every row could repeat one long text.
+            repeats = chunk.has_dictionary_page and chunk.physical_type == "BYTE_ARRAY"
+            size += max(
+                8 * chunk.num_values,
+                chunk.total_uncompressed_size * (chunk.num_values if repeats else 1),
+            )
+    return size
 
 
 def unstored_columns(description: Json) -> list[int]:
