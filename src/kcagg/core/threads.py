@@ -14,60 +14,17 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, lru_cache
 from typing import TypeVar
 
-from threadpoolctl import LibController, ThreadpoolController
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
-
-
-class _Blas:
-    """Holds BLAS to one thread while any caller needs that.
-
-    BLAS has one setting for the whole process. If each of several concurrent callers saved and
-    restored it, the last to finish could restore another's limit, and leave it for ever.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._callers = 0
-        self._allowed: dict[str, int] = {}  # Each library's own count, by its file.
-
-    def allowed(self) -> int:
-        with self._lock:
-            counts = [
-                self._allowed.get(each.filepath) or each.num_threads for each in _find("blas")
-            ]
-        return min(counts, default=1)
-
-    def hold(self) -> None:
-        with self._lock:
-            self._callers += 1
-            for library in _find("blas"):
-                if (count := library.num_threads) > 1:
-                    self._allowed[library.filepath] = count
-                    library.set_num_threads(1)
-
-    def release(self) -> None:
-        with self._lock:
-            self._callers -= 1
-            if self._allowed and not self._callers:
-                for library in _find("blas"):
-                    if library.filepath in self._allowed:
-                        library.set_num_threads(self._allowed.pop(library.filepath))
-
-    def renew_lock(self) -> None:
-        self._lock = threading.Lock()
-
-
-_blas = _Blas()
-if hasattr(os, "register_at_fork"):  # A child would wait for ever on a lock held at the fork.
-    os.register_at_fork(after_in_child=_blas.renew_lock)
+_lowering = threading.Lock()
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -76,7 +33,7 @@ def count_threads(n_jobs: int | None) -> int:
     The cores are counted by joblib, which heeds CPU affinity and a container's quota.
     """
     if n_jobs is None:
-        return _threads.get() or _blas.allowed()
+        return _threads.get() or min(_counts("blas"), default=1)
     if n_jobs > 0:
         return n_jobs
     import joblib
@@ -88,26 +45,18 @@ def count_threads(n_jobs: int | None) -> int:
 def using_threads(n_jobs: int | None) -> Iterator[None]:
     """Within the block, give `for_each` that many threads and BLAS just one."""
     token = _threads.set(count_threads(n_jobs))
-    _blas.hold()
     try:
-        yield
+        with _one_thread("blas"):
+            yield
     finally:
-        _blas.release()
         _threads.reset(token)
 
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
     """Hold OpenMP to one thread as well, for code such as a user's machine that may use it."""
-    allowed = {library: library.num_threads for library in _find("openmp")}
-    try:
-        for library in allowed:  # Unlike BLAS's, this setting belongs to the calling thread.
-            library.set_num_threads(1)
-        with using_threads(1):
-            yield
-    finally:
-        for library, count in allowed.items():
-            library.set_num_threads(count)
+    with _one_thread("openmp"), using_threads(1):
+        yield
 
 
 def for_each(function: Callable[[Item], object], items: Sequence[Item]) -> None:
@@ -133,14 +82,31 @@ def for_each(function: Callable[[Item], object], items: Sequence[Item]) -> None:
             other.result()
 
 
-def _find(api: str) -> list[LibController]:
-    return _libraries(api, len(sys.modules))
+def _one_thread(api: str) -> AbstractContextManager:
+    # BLAS has one setting for the whole process. A caller that finds it lowered, or being
+    # lowered, must leave it alone: were it the last to finish, it would restore a count of 1.
+    if not _lowering.acquire(blocking=False):
+        return nullcontext()
+    try:
+        counts, libraries = _counts(api), _libraries(api, len(sys.modules))
+        if max(counts, default=1) == 1:
+            return nullcontext()
+        if min(counts) == 1:
+            pairs = zip(libraries.lib_controllers, counts, strict=False)
+            libraries = libraries.select(filepath=[each.filepath for each, n in pairs if n > 1])
+        return libraries.limit(limits=1)
+    finally:
+        _lowering.release()
+
+
+def _counts(api: str) -> list[int]:
+    return [each.num_threads for each in _libraries(api, len(sys.modules)).lib_controllers]
 
 
 @lru_cache(2)
-def _libraries(api: str, modules: int) -> list[LibController]:
+def _libraries(api: str, modules: int) -> ThreadpoolController:
     """Look again after any import, since it may bring a library of its own, as SciPy does."""
-    return ThreadpoolController().select(user_api=api).lib_controllers
+    return ThreadpoolController().select(user_api=api)
 
 
 @cache
