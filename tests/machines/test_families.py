@@ -150,6 +150,17 @@ def test_boosters_equal_their_libraries():
     assert_allclose(ours[:, 1], xgboost.fit(X, Y).predict(NEW), atol=1e-5)
 
 
+@pytest.mark.parametrize("name", ["knn", "elas", "lasso", "ridge", "tree", "rf", "boost", "xgb"])
+def test_a_feature_with_a_large_offset_keeps_its_detail(name):
+    seconds = np.arange(200.0)[:, None]
+    y = np.sin(seconds[:, 0] / 9) + seconds[:, 0] / 50
+    plain, stamped = (
+        make_family(name, random_state=0).fit(seconds + offset, y).predict(seconds + offset + 0.25)
+        for offset in (1, 1.7e9)
+    )
+    assert_allclose(stamped, plain, atol=1e-5)
+
+
 def test_early_stopping_stops_on_noise():
     noise = np.random.default_rng(0).normal(size=len(Y))
     family = make_family("xgb", {"trees": 200, "early_stopping": 5}, random_state=0)

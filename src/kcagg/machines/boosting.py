@@ -105,6 +105,9 @@ class XGBoost(Family):
         except ImportError as error:
             raise ImportError('the xgb family needs: pip install "kcagg[xgboost]"') from error
 
+        # XGBoost computes in float32, where a large offset, as of a timestamp, leaves no detail.
+        self.centre_ = np.median(X, axis=0)
+        X = X - self.centre_
         relative = np.ones(len(y)) if weights is None else weights / weights.mean()
         stops_early = self.early_stopping is not None and len(y) > 1
         rng = np.random.default_rng(self.random_state)
@@ -128,6 +131,7 @@ class XGBoost(Family):
             self.rounds_ = [1 + int(np.argmin(errors[:count])) for count in self.rounds_]
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
+        X = X - self.centre_
         return _staged(
             lambda start, stop: self.booster_.inplace_predict(X, iteration_range=(start, stop)),
             self.rounds_,
