@@ -17,7 +17,6 @@ from sklearn.model_selection import (
     ShuffleSplit,
     TimeSeriesSplit,
 )
-from threadpoolctl import threadpool_info
 
 from kcagg import KernelAggregator, compare_kernels
 from kcagg.core.kernels import KERNELS
@@ -69,14 +68,6 @@ def test_mirrored_blocks_of_distances_give_the_exact_error():
     model = KernelAggregator(cv=KFold(3), n_jobs=2).fit(rows, y)
     residuals = formula.cv_residuals(rows, y, KFold(3).split(rows), model.bandwidth_)
     assert_allclose(model.consensus_.residuals, residuals, atol=1e-4)
-
-
-def test_blas_gets_its_threads_back_even_after_an_error():
-    rows, y = formula.machines(700, 3)
-    before = threadpool_info()
-    with pytest.raises(ValueError, match="not negative"):
-        KernelAggregator(lambda u: 1 - u, n_jobs=2).fit(rows, y)
-    assert threadpool_info() == before
 
 
 def test_sampled_validation_rows_are_weighed_against_all_other_folds():

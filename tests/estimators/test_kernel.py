@@ -114,6 +114,45 @@ def test_one_wild_prediction_spoils_no_other_row(width, wild):
     assert model.cv_error_ < 0.25
 
 
+@pytest.mark.parametrize("params", [{}, {"n_components": 3}, {"kernel": "biweight"}])
+@pytest.mark.parametrize("sentinel", [999999, -999, 1e100])
+def test_a_wild_value_in_a_query_is_outvoted_by_the_other_machines(params, sentinel):
+    rows, y = formula.machines(400, 8)
+    model = KernelAggregator(random_state=0, **params).fit(rows[:300], y[:300])
+    spoilt = rows[300:].copy()
+    spoilt[::2, 1] = sentinel
+    clean, predicted = model.predict(rows[300:]), model.predict(spoilt)
+    assert_array_equal(predicted[1::2], clean[1::2])
+    assert np.std(predicted - y[300:]) < 1.1 * np.std(clean - y[300:])
+
+
+@pytest.mark.parametrize("noise", [0, 1e-15, 1e-7])
+@pytest.mark.parametrize("scale", [None, "minmax", "standard", "inputs"])
+def test_a_nearly_constant_column_may_change(scale, noise):
+    rows, y = formula.machines(400, 6)
+    steady = 5 + noise * np.random.default_rng(0).normal(size=400)
+
+    def data(part, column):
+        both = np.c_[rows, column][part]
+        return {"X": rows[part], "inputs": both[:, -2:]} if scale == "inputs" else {"X": both}
+
+    model = KernelAggregator(**{"input_weight": 0.2} if scale == "inputs" else {"scale": scale})
+    model.set_params(random_state=0).fit(y=y[:300], **data(slice(300), steady))
+    before, after = (model.predict(**data(slice(300, None), steady + step)) for step in (0, 1))
+    assert np.std(after - y[300:]) < 1.1 * np.std(before - y[300:])
+
+
+@pytest.mark.parametrize(
+    "params", [{}, {"kernel": "naive"}, {"bandwidth": 1e3}, {"bandwidth": 1e-6}]
+)
+def test_explanations_cite_the_rows_on_which_the_machines_said_most_nearly_the_same(params):
+    weights, queries = 1 + 50 * (np.arange(80) < 5), ROWS[40:] + 0.01
+    model = KernelAggregator(random_state=0, **params).fit(ROWS, Y, weights)
+    norm = np.inf if "kernel" in params else 2
+    nearest = np.linalg.norm(queries[:, None] - ROWS, norm, axis=2).argsort(axis=1)[:, :3]
+    assert_array_equal(np.sort(model.explain(queries, top=3).rows), np.sort(nearest))
+
+
 def test_later_changes_to_the_training_arrays_do_not_reach_the_model():
     rows, y = ROWS.copy(), Y.copy()
     model = KernelAggregator(random_state=0).fit(rows, y)

@@ -10,18 +10,28 @@ import numpy as np
 
 from kcagg.core.average import Responses
 from kcagg.core.distances import Points
-from kcagg.core.folds import Folds
 from kcagg.core.method import Method
 from kcagg.core.nearby import average_nearby
 from kcagg.core.optimizers import Trace
 from kcagg.core.pairs import Pairs
 from kcagg.core.space import Projected, Space, fit_space
 from kcagg.core.threads import using_threads
-from kcagg.core.tuning import Validation, tune_kernels
+from kcagg.core.tuning import FoldLabels, Validation, tune_kernels
 
 
 class Explanation(NamedTuple):
-    """For each query: the heaviest training rows, their shares of the weight, and 1 / Σ share²."""
+    """The training rows behind each query's prediction.
+
+    Attributes
+    ----------
+    rows : ndarray of shape (queries, top)
+        Their positions in the training data.
+    weights : ndarray of shape (queries, top)
+        Their shares of all the weight.
+    effective_rows : ndarray of shape (queries,)
+        1 / Σ share², over all the training rows: the number of equal weights that would average
+        as much.
+    """
 
     rows: np.ndarray
     weights: np.ndarray
@@ -37,7 +47,7 @@ class KernelAverage:
     points: Points
     y: np.ndarray
     responses: Responses
-    folds: list[Folds]
+    folds: FoldLabels
     rows: np.ndarray  # Each point's position in the training data, which may hold rows of weight 0.
     bandwidth: float
     input_weight: float
@@ -48,7 +58,7 @@ class KernelAverage:
     @property
     def validation_points(self) -> np.ndarray:
         """The validation rows' positions among the points."""
-        return np.concatenate([fold.rows for fold in self.folds])
+        return np.concatenate([rows for rows, _ in self.folds])
 
     @property
     def validation_rows(self) -> np.ndarray:
@@ -62,6 +72,7 @@ class KernelAverage:
         return self.space.project(predictions, inputs).points(self.input_weight)
 
     def predict(self, predictions: np.ndarray, inputs: np.ndarray | None = None) -> np.ndarray:
+        """Return the kernel average at each new row."""
         with using_threads(self.method.n_jobs):
             pairs = Pairs(self.embed(predictions, inputs), self.points)
             return _average(pairs, self.responses, self.method, self.bandwidth / self.space.unit)
@@ -69,22 +80,31 @@ class KernelAverage:
     def explain(
         self, predictions: np.ndarray, top: int = 5, inputs: np.ndarray | None = None
     ) -> Explanation:
-        queries = self.embed(predictions, inputs)
+        """Return each new row's `top` nearest training rows, the heaviest first.
+
+        The heaviest of all would not do. Under a flat kernel they tie, and under a wide one they
+        are those of the greatest `sample_weight`, so every query would cite the same rows.
+        """
+        queries, top = self.embed(predictions, inputs), min(top, len(self.y))
         step = max(1, 2**22 // len(self.y))
         parts = []
         for start in range(0, len(queries), step):
-            shares = self._shares(queries[start : start + step])
-            heaviest = np.argsort(-shares, axis=1, kind="stable")[:, :top]
+            block = queries[start : start + step]
+            distances = np.empty((len(block), len(self.y)))
+            self.points.distances(block, slice(0, len(self.y)), distances)
+            shares = self._shares(distances)
+            each = np.arange(len(block))[:, None]
+            nearest = np.argpartition(distances, top - 1, axis=1)[:, :top]
+            order = np.lexsort((nearest, distances[each, nearest], -shares[each, nearest]))
+            cited = nearest[each, order]
             concentration = np.vecdot(shares, shares)
             effective = 1 / np.where(concentration > 0, concentration, np.inf)
-            parts.append((self.rows[heaviest], np.take_along_axis(shares, heaviest, 1), effective))
+            parts.append((self.rows[cited], shares[each, cited], effective))
         return Explanation(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _shares(self, queries: np.ndarray) -> np.ndarray:
+    def _shares(self, distances: np.ndarray) -> np.ndarray:
         kernel = self.method.make_kernel()
-        v = np.empty((len(queries), len(self.y)))
-        self.points.distances(queries, slice(0, len(self.y)), v)
-        v **= kernel.power / kernel.metric.power
+        v = distances ** (kernel.power / kernel.metric.power)
         v /= kernel.lengths(np.array([self.bandwidth / self.space.unit]), v.dtype)
         weights = kernel.weights(v) * self.responses.weights
         if self.method.on_empty == "nearest":
@@ -94,7 +114,7 @@ class KernelAverage:
         return weights / np.where(totals > 0, totals, 1.0)
 
     def error_curve(self, bandwidths: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Bandwidths, by default over the whole range, and the binned error at each."""
+        """Return bandwidths, by default over the whole range, and the binned error at each."""
         space, points = self.space, self.points.values
         train = Projected(points, points[:, :0], points[0], space.unit, space.extent, space.bulk)
         validation = Validation(train, 0.0, self.y, self.responses, self.folds)
@@ -136,7 +156,7 @@ def fit_average(
     predictions: np.ndarray,
     y: np.ndarray,
     method: Method,
-    folds: list[Folds],
+    folds: FoldLabels,
     *,
     seed: int | None = None,
     sample_weight: np.ndarray | None = None,
@@ -147,7 +167,7 @@ def fit_average(
     `seed` draws the projection. Every weight must be positive.
 
     >>> y, rows = np.linspace(0, 1, 50), np.arange(50)
-    >>> average = fit_average(np.c_[y, y**2], y, Method(), [Folds(rows, rows % 5)])
+    >>> average = fit_average(np.c_[y, y**2], y, Method(), [(rows, rows % 5)])
     >>> average.predict(np.array([[0.5, 0.25]])).round(2)
     array([0.5])
     """
@@ -158,7 +178,7 @@ def fit_kernels(
     predictions: np.ndarray,
     y: np.ndarray,
     methods: Sequence[Method],
-    folds: list[Folds],
+    folds: FoldLabels,
     seed: int | None,
     sample_weight: np.ndarray | None,
     inputs: np.ndarray | None,

@@ -1,4 +1,7 @@
-"""The space in which distances are taken: predictions centred, scaled, projected and mixed."""
+"""The space in which distances are taken: predictions centred, scaled, projected and mixed.
+
+It needs only NumPy, so that a job that merely projects need not wait for numba.
+"""
 
 from __future__ import annotations
 
@@ -8,13 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcagg.core.jit import compiled
 from kcagg.core.method import Method, Transformer
 from kcagg.core.projection import gaussian_projection, principal_axes, sparse_projection
 from kcagg.core.threads import for_each
+from kcagg.core.wild import WILD, Screen
 
-_CHUNK = 2**18  # Entries are centred this many at a time, so a large input is never copied whole.
-_FAR = 1e15  # From this many ranges of the data away, every row looks the same in any case.
+_CHUNK = 2**16  # Entries are centred this many at a time, so that they stay in the cache.
+_SHARED_CHUNKS = 8  # A thread takes this many at a time.
+_ROUNDING = 1e-13  # A column that varies by less than this share of its size is constant.
 
 
 class Projected(NamedTuple):
@@ -55,6 +59,7 @@ class Space:
     unit: float
     extent: float  # The widest column's range, in units.
     bulk: float  # The same without outliers.
+    screen: Screen
     projection: np.ndarray | None = None
     inputs: Space | None = None
     transformer: Transformer | None = None
@@ -81,15 +86,17 @@ class Space:
         points = np.empty((len(values), width))
         step = max(1, _CHUNK // len(self.centre))
 
-        def fill(start: int) -> None:
-            chunk = np.ascontiguousarray(values[start : start + step], dtype=np.float64)
-            out = points[start : start + step]
-            centred = out if self.projection is None else np.empty(chunk.shape)
-            _centre(chunk, self.centre, self.factor, centred)
-            if self.projection is not None:
-                np.matmul(centred, self.projection, out=out)
+        def fill(first: int) -> None:
+            for start in range(first, min(first + _SHARED_CHUNKS * step, len(values)), step):
+                chunk, out = values[start : start + step], points[start : start + step]
+                centred = out if self.projection is None else np.empty(chunk.shape)
+                np.subtract(chunk, self.centre, out=centred)
+                centred *= self.factor
+                self.screen.apply(centred)
+                if self.projection is not None:
+                    np.matmul(centred, self.projection, out=out)
 
-        for_each(fill, range(0, len(values), step))
+        for_each(fill, range(0, len(values), _SHARED_CHUNKS * step))
         return points
 
 
@@ -126,7 +133,8 @@ def fit_space(
         transformer = _fit_transformer(method.projection, predictions * scaling, size, seed)
         predictions = _transform(transformer, predictions * scaling)
         space = _fit_scale(predictions, None, weights)
-        space = replace(space, transformer=transformer, scaling=scaling)
+        screen = space.screen._replace(most_wild=0)  # A transformer's columns need not agree.
+        space = replace(space, screen=screen, transformer=transformer, scaling=scaling)
     elif size is not None and method.projection == "pca":
         space = replace(space, projection=principal_axes(space.embed(predictions), weights, size))
     elif size is not None:
@@ -140,11 +148,15 @@ def fit_space(
     spread = np.linalg.norm(_deviations(predictions, weights) * space.factor) or 1.0
     other = _fit_scale(inputs, "standard", weights)
     gain = other.unit * spread / math.sqrt(np.count_nonzero(other.factor) or 1)
-    return replace(space, inputs=replace(other, factor=other.factor * gain))
+    # One input says nothing of another, so every wild one is put at its column's centre.
+    centres = np.zeros(len(other.centre))
+    screen = Screen(other.screen.limit * gain, len(centres), centres, centres)
+    return replace(space, inputs=replace(other, factor=other.factor * gain, screen=screen))
 
 
 def _fit_scale(values: np.ndarray, scale: str | None, weights: np.ndarray) -> Space:
-    low, high = _column_bounds(np.asarray(values, np.float64))
+    values = np.asarray(values, np.float64)
+    low, high = values.min(axis=0), values.max(axis=0)
     ranges = high - low
     if not np.isfinite(ranges).all():
         column = np.flatnonzero(~np.isfinite(ranges))[0]
@@ -152,7 +164,7 @@ def _fit_scale(values: np.ndarray, scale: str | None, weights: np.ndarray) -> Sp
     factor = np.ones(len(ranges))
     if scale is not None:
         # Scaling must not blow a constant column's rounding errors up into a signal.
-        varies = ranges > 1e-15 * np.maximum(np.abs(low), np.abs(high))
+        varies = ranges > _ROUNDING * np.maximum(np.abs(low), np.abs(high))
         spread = ranges if scale == "minmax" else _deviations(values, weights)
         factor = np.divide(1.0, spread, out=np.zeros(len(ranges)), where=varies)
     extent, exponent = math.frexp((ranges * factor).max() or 1.0)
@@ -161,7 +173,10 @@ def _fit_scale(values: np.ndarray, scale: str | None, weights: np.ndarray) -> Sp
     sample = np.sort(values[:: max(1, len(values) // 9)], axis=0)
     quarter = len(sample) // 4
     bulk = ((sample[-1 - quarter] - sample[quarter]) * factor).max() / unit
-    return Space(sample[len(sample) // 2].copy(), factor / unit, unit, extent, float(bulk))
+    centre, factor = sample[len(sample) // 2].copy(), factor / unit
+    bounds = (low - centre) * factor, (high - centre) * factor
+    screen = Screen(WILD * extent, len(centre) // 2, *bounds)
+    return Space(centre, factor, unit, extent, float(bulk), screen)
 
 
 def _fit_transformer(
@@ -196,24 +211,3 @@ def _transform(transformer: Transformer, values: np.ndarray) -> np.ndarray:
 def _deviations(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     shares = weights / weights.sum()
     return np.array([np.sqrt(shares @ (column - shares @ column) ** 2) for column in values.T])
-
-
-@compiled
-def _column_bounds(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """NumPy's min and max, NaN included, in one pass."""
-    low, high = np.full(values.shape[1], np.inf), np.full(values.shape[1], -np.inf)
-    for i in range(len(values)):
-        for j in range(len(low)):
-            value = values[i, j]
-            low[j] = value if value < low[j] else low[j]
-            high[j] = value if (value > high[j]) | (value != value) else high[j]
-    return low, high
-
-
-@compiled
-def _centre(values: np.ndarray, centre: np.ndarray, factor: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(values)):
-        for j in range(len(centre)):
-            value = (values[i, j] - centre[j]) * factor[j]
-            value = value if value < _FAR else _FAR
-            out[i, j] = value if value > -_FAR else -_FAR

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from kcagg.core.average import Responses
 from kcagg.core.distances import Points
-from kcagg.core.folds import Folds
 from kcagg.core.histogram import Histogram
 from kcagg.core.kernels import Kernel, Metric
 from kcagg.core.losses import make_loss
@@ -20,6 +19,10 @@ from kcagg.core.pairs import HELD_PAIRS, Pairs
 from kcagg.core.search import Objective, search
 from kcagg.core.space import Projected
 from kcagg.core.threads import using_threads
+
+# In each pair (rows, labels), each of the rows is predicted from those of another label than its
+# own. `kcagg.resampling` decides them.
+FoldLabels: TypeAlias = Sequence[tuple[np.ndarray, np.ndarray]]
 
 _FINALISTS = 6  # The exact formula decides between this many bandwidths of a user's list.
 _TIE = 1e-5  # Errors this close count as equal, and the widest bandwidth wins.
@@ -40,7 +43,7 @@ def tune_bandwidth(
     train: Projected,
     y: np.ndarray,
     method: Method,
-    folds: list[Folds],
+    folds: FoldLabels,
     sample_weight: np.ndarray | None = None,
 ) -> Tuned:
     """Choose the bandwidth, and the inputs' weight if that is "auto", of least held-out loss.
@@ -50,7 +53,8 @@ def tune_bandwidth(
     train : Projected
     y : ndarray of shape (rows,)
     method : Method
-    folds : list of Folds
+    folds : list of (rows, labels)
+        As `Splits.folds` or `Splits.sample` gives them.
     sample_weight : ndarray of shape (rows,), default=None
         Every weight must be positive.
 
@@ -65,7 +69,7 @@ def tune_kernels(
     train: Projected,
     y: np.ndarray,
     methods: Sequence[Method],
-    folds: list[Folds],
+    folds: FoldLabels,
     responses: Responses,
 ) -> list[Tuned]:
     """Tune methods that differ only in their kernel, on shared distances."""
@@ -91,12 +95,12 @@ class Validation:
         input_weight: float,
         y: np.ndarray,
         responses: Responses,
-        folds: list[Folds],
+        folds: FoldLabels,
     ) -> None:
         self.points, self.input_weight = train.points(input_weight), input_weight
         self.unit, self.extent, self.bulk = map(float, (train.unit, train.extent, train.bulk))
         self.responses, self.folds = responses, folds
-        self.rows = np.concatenate([fold.rows for fold in folds])
+        self.rows = np.concatenate([rows for rows, _ in folds])
         self.y = y[self.rows]
         weights = responses.weights[self.rows]
         self.shares = weights / weights.sum()
@@ -164,14 +168,13 @@ class Validation:
     def _distances(self, metric: Metric, dtype: type) -> list[Pairs]:
         if (metric, dtype) not in self._pairs:
             points = Points(self.points, metric, dtype)
-            self._pairs = {(metric, dtype): [self._hide(points, fold) for fold in self.folds]}
+            self._pairs = {(metric, dtype): [self._hide(points, *fold) for fold in self.folds]}
         return self._pairs[metric, dtype]
 
-    def _hide(self, points: Points, fold: Folds) -> Pairs:
-        everyone = len(fold.rows) == len(fold.labels)
-        queries = points.values if everyone else points.values[fold.rows]
-        pairs = Pairs(queries, points, (fold.labels[fold.rows], fold.labels))
-        pairs.hold(HELD_PAIRS * len(fold.rows) / len(self.rows))
+    def _hide(self, points: Points, rows: np.ndarray, labels: np.ndarray) -> Pairs:
+        queries = points.values if len(rows) == len(labels) else points.values[rows]
+        pairs = Pairs(queries, points, (labels[rows], labels))
+        pairs.hold(HELD_PAIRS * len(rows) / len(self.rows))
         return pairs
 
 

@@ -217,8 +217,8 @@ class KernelAggregator(QuantileMixin, BaseAggregator):
         Returns
         -------
         Explanation
-            The positions of the `rows` that weigh most, their `weights` as shares of the whole,
-            and `effective_rows`, the number of equal weights that would average as much.
+            The positions of those `rows`, the heaviest first; their `weights`, as shares of the
+            whole; and `effective_rows`, the number of equal weights that would average as much.
         """
         require(is_count(top), "top", top, "a positive integer")
         predictions, inputs = self._check_queries(X, inputs)

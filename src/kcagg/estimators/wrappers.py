@@ -17,10 +17,9 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from kcagg.core.folds import Folds
 from kcagg.estimators.base import BaseAggregator
 from kcagg.machines.regressors import fit_regressor, is_search, rows_for_weights, takes_weights
-from kcagg.resampling.splits import CV, DEFAULT_FOLDS, Splits, is_drawn
+from kcagg.resampling.splits import CV, DEFAULT_FOLDS, Folds, Splits, is_drawn
 
 _WEIGHTS = "aggregator_weight"  # Routed under a name of its own, they reach no other step.
 

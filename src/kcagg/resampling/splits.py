@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from kcagg.core.checks import is_count, require
-from kcagg.core.folds import Folds
 from kcagg.resampling.copies import label_units
 from kcagg.resampling.division import forward_folds
 
@@ -29,6 +28,13 @@ class Splitter(Protocol):
 
 
 CV: TypeAlias = int | str | Splitter | Iterable[Split] | None
+
+
+class Folds(NamedTuple):
+    """Each of `rows` is predicted from the rows whose label differs from its own."""
+
+    rows: np.ndarray
+    labels: np.ndarray
 
 
 @dataclass(frozen=True, eq=False, repr=False)
