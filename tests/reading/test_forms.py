@@ -17,7 +17,7 @@ from kcagg.reading import read_dataset
 CLEAN = "size,town,price\n1.5,Köln,10\n-2.25,Orléans,20.5\n1300,Köln,30\n4,Cádiz,40\n"
 FEATURES = pd.DataFrame(
     {"size": [1.5, -2.25, 1300, 4], "town": ["Köln", "Orléans", "Köln", "Cádiz"]}
-)
+).astype({"town": "category"})
 PRICES = [10, 20.5, 30, 40]
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 HEADER, *ROWS = CLEAN.splitlines(keepends=True)
@@ -112,7 +112,7 @@ def test_workbook(tmp_path):
 
 
 def test_parquet(tmp_path):
-    table = FEATURES.assign(price=PRICES).astype({"town": "category"}).set_axis([7, 3, 9, 1])
+    table = FEATURES.assign(price=PRICES).set_axis([7, 3, 9, 1])
     table.to_parquet(tmp_path / "table.parquet")
     assert_clean(read_dataset(tmp_path / "table.parquet", "price"))
 
@@ -121,7 +121,14 @@ def test_missing_values(save):
     text = "x,kind,y\nNA,None,1\n?,?,2\n-,a,3\n-200.0,a,4\n#DIV/0!,gap,5\n6,a,6\n7,a,\n8,a,-200\n"
     data = read_dataset(save(text), "y", missing=[-200, "gap"])
     np.testing.assert_array_equal(data.features["x"], [np.nan] * 5 + [6])
-    assert data.features["kind"].fillna("").tolist() == ["None", "", "a", "a", "", "a"]
+    assert data.features["kind"].astype("str").fillna("").tolist() == [
+        "None",
+        "",
+        "a",
+        "a",
+        "",
+        "a",
+    ]
     assert data.rows_without_target == 2
     assert any("2 rows without" in note for note in data.notes)
 

@@ -1,20 +1,32 @@
 """New rows are read as the training rows were."""
 
+import json
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from kcagg.reading import DataError, read_dataset
-from kcagg.reading.new_rows import read_new_rows
+from kcagg.reading import DataError, FileSchema, read_dataset, read_new_rows
 
 TRAIN = "size;day;code;y\n1,5;13/02/2024;A1;1\n2,5;14/02/2024;B;2\n3;15/02/2024;7;3\n"
 ROW = [1234.0, pd.Timestamp(2024, 2, 1), "7"]
 
 
+def gather(path, schema, **options):
+    """Read all chunks, with a schema that has been stored as a model file stores it."""
+    stored = FileSchema.from_json(json.loads(json.dumps(schema.to_json())))
+    new = read_new_rows(path, stored, **options)
+    features = pd.concat([chunk.features for chunk in new], ignore_index=True)
+    assert len(features) == len(new)
+    target = np.hstack([chunk.target for chunk in new])
+    return SimpleNamespace(features=features, target=target, notes=new.notes)
+
+
 @pytest.fixture
 def read(save):
-    def both(new, train=TRAIN, target="y"):
-        return read_new_rows(save(new, "new.csv"), read_dataset(save(train), target))
+    def both(new, train=TRAIN, response="y", **options):
+        return gather(save(new, "new.csv"), read_dataset(save(train), response).schema, **options)
 
     return both
 
@@ -36,7 +48,7 @@ def test_one_row_follows_the_training_file(read, new):
 
 def test_empty_columns_keep_their_types(read):
     features = read("id,size,day,code\n1,,,\n").features
-    assert list(map(str, features.dtypes)) == ["float64", "datetime64[us]", "str"]
+    assert list(map(str, features.dtypes)) == ["float64", "datetime64[us]", "category"]
     assert features.isna().all(axis=None)
 
 
@@ -44,7 +56,7 @@ def test_empty_columns_keep_their_types(read):
 def test_typed_formats_follow_a_text_file(save, tmp_path, name):
     table, path = pd.DataFrame({"size": [1.234], "day": ROW[1], "code": 7}), tmp_path / name
     (table.to_excel if name.endswith("xlsx") else table.to_parquet)(path, index=False)
-    features = read_new_rows(path, read_dataset(save(TRAIN), "y")).features
+    features = gather(path, read_dataset(save(TRAIN), "y").schema).features
     assert features.values.tolist() == [[1.234, *ROW[1:]]]
 
 

@@ -90,7 +90,8 @@ def predict_command(
             date_order=date_order,
             predictions=predictions,
         )
-        predict_rows(data, read_new_rows(new, data, new_sheet), output, coverage, prefix, seed)
+        rows = read_new_rows(new, data.schema, new_sheet)
+        predict_rows(data, rows, output, coverage, prefix, seed)
 
 
 @app.command("init")

@@ -4,14 +4,13 @@ import os
 import sys
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
 
-from kcagg.features.errors import blaming, quote
+from kcagg.features.errors import blaming
 from kcagg.reading import DataError, Dataset
 from kcagg.reading.limits import check_memory
-from kcagg.reading.names import name_key
 from kcagg.reading.new_rows import NewRows
-from kcagg.writing.tables import FORMATS, check_fits, write_rows
+from kcagg.writing.tables import FORMATS, check_fits, row_writer
 
 ADDED = ["prediction", "lower", "upper"]
 FEWEST_ROWS = 10
@@ -41,15 +40,11 @@ def predict_rows(
     for note in data.notes + new.notes:
         _say(note)
     added = [prefix + name for name in ADDED]
-    for name in new.written.columns:
-        if name_key(name) in map(name_key, added):
-            raise DataError(f"{new.path}: already has a column {quote(name)}; give a --prefix")
-    with blaming(output):
-        check_fits(new.written, output)
+    check_fits(new, output, added)
     rows, features = data.features.shape
     with blaming(data.path):
         _check_enough(data)
-        needed = fitting.peak_bytes(data, len(new.written))
+        needed = fitting.peak_bytes(data, len(new))
         check_memory(needed, f"fitting {rows:,} rows of {features:,} columns")
 
     splits = fitting.held_out_splits(data, seed)
@@ -59,11 +54,12 @@ def predict_rows(
         trials.append(fitting.try_out(data, train, test, coverage, seed))
     _say(f"Fit {len(splits) + 1} of {len(splits) + 1}: all {rows:,} rows, to predict")
     model = fitting.fit(data, data.features.index.to_numpy(), seed)
-    results = [model.predict(new.features), *model.predict_interval(new.features, coverage).T]
-    with blaming(output):
-        write_rows(new, pd.DataFrame(dict(zip(added, results, strict=True))), output)
+    with row_writer(output, new, added) as write:
+        for chunk in new:
+            X = chunk.features
+            write(chunk.written, np.c_[model.predict(X), model.predict_interval(X, coverage)])
     print(fitting.summary(trials, coverage))
-    print(f"Wrote {len(new.written):,} rows to {output}")
+    print(f"Wrote {len(new):,} rows to {output}")
 
 
 def _check_enough(data: Dataset) -> None:

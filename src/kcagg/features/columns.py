@@ -24,6 +24,8 @@ Readings = dict[str, np.ndarray]
 SAMPLE = 2000  # distinct values that a kind is judged on; every value is then checked against it
 FEW_LEVELS = 20
 SHORTEST_WORD = 3  # in shorter labels, such as the genotypes Aa and AA, case carries meaning
+# A spreadsheet stores 5% as 0.05 and 6:00 as 0.25, so a bare number among these is unclear.
+STRICT_UNITS = ("%", spellings.HOURS)
 _OPEN_ENDED = re.compile(r"[<>≤≥]=? ?\d+|\d+ ?(\+|(or )?(more|less|plus))", re.IGNORECASE)
 
 
@@ -78,7 +80,7 @@ class Cells:
                 cells = cells.dt.to_timestamp()
             try:
                 codes, cells = pd.factorize(cells)
-            except TypeError:  # lists and dicts cannot be hashed
+            except (TypeError, NotImplementedError):  # Lists and dicts cannot be hashed.
                 codes, cells = pd.factorize(cells.astype("str"))
         places: dict[object, int] = {}
         found = []
@@ -123,7 +125,8 @@ def is_identifier(name: str, values: Sequence[object] | np.ndarray, rows: int) -
     if all(text.isdecimal() for text in labels):
         return True
     measured = all(map(spellings.is_value, labels))
-    return not measured and len(values) >= (share or 1) * rows
+    # In a table of a few rows, the labels of a category may all differ by chance.
+    return not measured and len(values) >= (share or 1) * rows and (rows >= 10 or not share)
 
 
 def guess_column(cells: Cells, must_measure: bool = False) -> Column:
@@ -271,8 +274,7 @@ _has_two_readings = re.compile(r"(?!\d{4}-\d\d-).*?(?:[.,]|\d[/-] ?\d)").match
 
 
 def _reader(column: Column, convention: str) -> Callable[[object], float | None]:
-    # A spreadsheet stores 5% as 0.05 and 6:00 as 0.25, so a bare number among them is unclear.
-    strict = column.unit in ("%", spellings.HOURS)
+    strict = column.unit in STRICT_UNITS
 
     def read(cell: object) -> float | None:
         if column.kind == "date":

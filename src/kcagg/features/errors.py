@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 
 class DataError(ValueError):
@@ -10,24 +12,34 @@ class DataError(ValueError):
 
 
 @contextmanager
-def blaming(path: str | Path) -> Iterator[None]:
-    """Put the file's name in front of the faults found inside the block."""
+def blaming(path: str | Path, only: type[Exception] = Exception) -> Iterator[None]:
+    """Put the file's name in front of the faults found inside the block, or `only` of some."""
     try:
         yield
-    except DataError as error:
-        raise DataError(f"{path}: {error}") from None
-    except OSError as error:
-        raise DataError(f"{path}: {error.strerror or error}") from None
+    except (DataError, OSError) as error:
+        if not isinstance(error, only):
+            raise
+        raise DataError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def require(module: str) -> ModuleType:
+    """Import a library that only files and reports need, or say how to install it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError:
+        raise DataError(
+            f"needs the package {module}; install kcagg with its extra, as in pip install '.[cli]'"
+        ) from None
 
 
 def quote(value: object) -> str:
-    """A user's value, short and on one line."""
+    """Return a user's value, short and on one line."""
     text = str(value)
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def listing(values: Iterable[object], most: int = 8) -> str:
-    """The first few of a user's values.
+    """Return the first few of a user's values.
 
     >>> listing("abc", most=2)
     "'a', 'b' and 1 more"

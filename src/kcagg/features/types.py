@@ -31,7 +31,7 @@ from kcagg.features.columns import (
     read_labels,
     read_values,
 )
-from kcagg.features.errors import DataError, quote, refuse_together
+from kcagg.features.errors import DataError, listing, quote, refuse_together
 from kcagg.features.screening import find_sentinels, identifier_share
 
 __all__ = ["Column", "Origin", "Schema", "infer_schema"]
@@ -46,6 +46,8 @@ class Origin:
 
     is_file: bool = False
     separator: str | None = None  # of a text file
+    marks: frozenset[str] = frozenset()  # the decimal marks of the columns that came parsed
+    notes: list[str] | None = None  # collects what the user should be told
 
     def advise(self, in_a_file: str, in_python: str) -> str:
         """Return the advice that this table's user can follow."""
@@ -132,7 +134,7 @@ class Schema:
                 typed[j] = text.astype("category") if column.kind == "category" else text
         return pd.DataFrame(typed).set_axis([column.name for column in self.columns], axis=1)
 
-    def evidence(self, X: pd.DataFrame, origin: Origin) -> set[str]:
+    def evidence(self, X: pd.DataFrame) -> set[str]:
         """Return the decimal marks and date orders that some column of these rows proves."""
         proven: set[str] = set()
         for column, cells in zip(self.columns, self._split(X), strict=True):
@@ -151,6 +153,12 @@ class Schema:
             for column in self.columns
         ]
         return replace(self, columns=columns)
+
+    def marking(self, missing: Sequence[str]) -> Self:
+        """Return the schema with further markers of a missing value."""
+        more = _as_numbers(missing)
+        columns = [replace(column, sentinels=column.sentinels + more) for column in self.columns]
+        return replace(self, columns=columns, missing=[*self.missing, *missing])
 
     def to_json(self) -> dict[str, Any]:
         """Return the schema as lists, dicts, strings and numbers."""
@@ -237,9 +245,9 @@ def read_table(
             arrays[j] = read_labels(cells, column)
 
     proven = {next(iter(found)) for _, found in undecided.values() if len(found) == 1}
-    # Fractions that were parsed as plain numbers had decimal points. A workbook's had no mark.
-    was_text = origin.separator or not origin.is_file
-    if was_text and any(has_fractions(values) for values in numbers.values()):
+    proven |= origin.marks
+    # A DataFrame's fractions are taken to have been parsed from text with decimal points.
+    if undecided and not origin.is_file and any(map(has_fractions, numbers.values())):
         proven.add(".")
     for j, column in enumerate(columns):
         own = set(undecided[j][1]) if j in undecided else set()
@@ -253,8 +261,7 @@ def read_table(
                 arrays[j] = _choose(*undecided[j], column, origin)
             except DataError as fault:
                 faults.append(str(fault))
-    markers = [spellings.read_number(m, ".") or spellings.read_number(m, ",") for m in missing]
-    listed = [marker[0] for marker in markers if marker]
+    listed = _as_numbers(missing)
     for j, column in enumerate(columns):
         if column.kind == "number":
             found = find_sentinels(arrays[j][~np.isin(arrays[j], listed)] if listed else arrays[j])
@@ -269,6 +276,11 @@ def read_table(
 def has_fractions(values: np.ndarray) -> bool:
     """Return whether any of the numbers is not whole."""
     return bool((np.floor(values) < values).any())
+
+
+def _as_numbers(markers: Sequence[str]) -> list[float]:
+    numbers = (spellings.read_number(m, ".") or spellings.read_number(m, ",") for m in markers)
+    return [number[0] for number in numbers if number]
 
 
 def _guess(
@@ -292,7 +304,7 @@ def _guess(
     cells = Cells.of(name, series, rows, missing)
     if not cells.values:
         return ignored
-    if isinstance(series.dtype, pd.CategoricalDtype):
+    if isinstance(series.dtype, pd.CategoricalDtype) and not must_measure:
         return guess_labels(cells, exact=True), cells
     if not must_measure and is_identifier(name, cells.values, int((cells.codes >= 0).sum())):
         return ignored
@@ -385,7 +397,11 @@ def _screen(
     faults = []
     for j in where:
         values = arrays[j]
-        values[np.isin(values, columns[j].sentinels)] = np.nan
+        absent = np.isin(values, columns[j].sentinels)
+        if origin.notes is not None and absent.any():
+            found = listing(map(spellings.label, np.unique(values[absent])))
+            origin.notes.append(f"column {quote(columns[j].name)}: read {found} as missing")
+        values[absent] = np.nan
         if (infinite := np.isinf(values)).any():
             place = int(infinite.argmax())
             row = rows[place] if isinstance(rows, pd.Index) else place

@@ -1,122 +1,222 @@
-"""Text files as grids. chardet finds the encoding, and CleverCSV the separator."""
+"""Text files as grids, whose cells stay text. CleverCSV finds the separator."""
 
 import csv
-import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice, takewhile
 
-import chardet
-import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
-from kcagg.features.errors import DataError
-from kcagg.reading.grid import TOP_ROWS, Grid
-from kcagg.reading.limits import check_memory, check_size
+from kcagg.features.errors import DataError, require
+from kcagg.features.spellings import is_value
+from kcagg.reading import limits
+from kcagg.reading.layout import TOP_ROWS, Grid
 from kcagg.reading.names import count_names
+from kcagg.reading.source import Source
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 SEPARATORS = [",", ";", "\t", "|", " "]
-NOT_TEXT = "is not text in UTF-8, UTF-16 or Windows-1252, nor named .xlsx or .parquet"
+BLOCK_CHARACTERS = 2**21  # for a table of up to 100 columns, and more for a wider one
+_MOST_COMMENTS = 10_000
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
 
-def read_delimited(path: Path, expected: Sequence[str]) -> Grid:
-    """Split a text file into fields, which stay text."""
-    data = path.read_bytes()
-    check_size(rows=data.count(b"\n") - TOP_ROWS)
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)[
-        "encoding"
-    ]
-    if encoding is None:
-        raise DataError(NOT_TEXT)
+@dataclass(frozen=True)
+class Dialect:
+    """How a file's lines are split into fields."""
 
-    def lines() -> Iterator[str]:
-        return io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
+    separator: str  # a space stands for any run of spaces and tabs
+    width: int = 0  # how many fields most lines have
+    widest: int = 0  # of the first lines
+    comments: int = 0  # how many lines of comments open the file
+    header: int | None = None  # the number of the line among those that names the columns
 
-    try:
-        top = list(islice((line.strip("\r\n") for line in lines() if line.strip()), TOP_ROWS))
-        separator = _sniff(top)
-        below = (line.replace('"', "").split(separator) for line in top[1:])
-        if any(count_names([top[:1]], expected)) and not any(count_names(below, expected)):
-            separator = "\t"  # the first line is one name, so there is one column, as in 1,5
-        if separator == " ":
-            grid = _split((line.strip().replace("\t", " ") + "\n" for line in lines()), " ")
-        else:
-            grid = _split_regular(data, encoding, separator) or _split(lines(), separator)
-    except UnicodeError:
-        raise DataError(NOT_TEXT) from None
-    if encoding.endswith("1252") and not data.isascii():
-        return replace(
-            grid, note="read as Windows-1252; if its letters look wrong, save it as UTF-8"
-        )
-    return grid
+    def split(self, line: str) -> list[str]:
+        """Split a line with no regard to quotes."""
+        return line.split() if self.separator == " " else line.rstrip("\r\n").split(self.separator)
+
+    def count(self, line: str) -> int:
+        """Return the number of fields in a line, roughly."""
+        return len(self.split(re.sub(r'"[^"\t]{2,}"', "x", line)))
+
+    def is_comment(self, line: str) -> bool:
+        """Return whether a line starts with # and cannot be a row, as "#12,3,4" can."""
+        spaced = self.separator == " " and line.startswith(("# ", "#\t"))
+        return spaced or (line.startswith("#") and self.count(line) != self.width)
 
 
-def _sniff(lines: list[str]) -> str:
+def read_delimited(source: Source, encoding: str, expected: Sequence[str]) -> Grid:
+    """Return a text file's grid. The `expected` column names help to find its dialect."""
+    with source.open_text(encoding) as text:
+        dialect = _find_dialect(text, expected)
+    limits.check_size(columns=dialect.widest)
+    skipped = dialect.comments > (dialect.header is not None)
+    notes = [f"skipped the comments above row {dialect.comments + 1}"] if skipped else []
+    return Grid(partial(_blocks, source, encoding, dialect), None, dialect.separator, notes)
+
+
+def _find_dialect(lines: Iterator[str], expected: Sequence[str]) -> Dialect:
+    top: list[str] = []
+    others: list[str] = []
+    for line in islice(lines, _MOST_COMMENTS):
+        top.append(line)
+        others += [line.strip("\r\n")] if line.strip() and line[0] != "#" else []
+        if len(others) == TOP_ROWS:
+            break
+    rows = others if len(others) > 1 else [line.strip("\r\n") for line in top[:TOP_ROWS]]
+    if not rows:
+        raise DataError("is empty")
+    dialect = Dialect(_find_separator(rows, expected))
+    counts = [dialect.count(line) for line in rows]
+    width = Counter(counts[len(counts) // 2 :]).most_common(1)[0][0]
+    dialect = replace(dialect, width=width, widest=max(counts))
+
+    def is_note(line: str) -> bool:
+        is_row = not dialect.is_comment(line) and any(map(is_value, dialect.split(line)))
+        return not line.strip() or (line.startswith(("# ", "##")) or line[0] == "#" and not is_row)
+
+    comments = list(takewhile(is_note, top))
+    if not "".join(comments).strip():
+        return dialect
+    below = top[len(comments) :][:1]
+    header = _commented_header(comments, "".join(below), dialect, expected)
+    return replace(dialect, comments=len(comments), header=header)
+
+
+def _find_separator(lines: list[str], expected: Sequence[str]) -> str:
+    # Ditto marks would look like the ends of quoted fields.
     sample = "\n".join(line[:2000].replace("\0", "") for line in lines)
+    sample = re.sub(r'(?m)(?<![^\t\n])"(?![^\t\n])', "x", sample)
     if re.search(r"\d\.? {2,}-?\d", sample) and not re.search(r"\t.*\t", sample):
-        sample = re.sub(r"[ \t]+", " ", sample)  # among columns aligned by spaces, a tab is one too
-    dialect = clevercsv.Detector().detect(sample, delimiters=SEPARATORS)
+        sample = re.sub(
+            r"[ \t]+", " ", sample
+        )  # Among columns aligned by spaces, a tab is one too.
+    dialect = require("clevercsv").Detector().detect(sample, delimiters=SEPARATORS)
     if dialect is None:
         raise DataError("has no consistent separator between its columns; save it as CSV")
-    return dialect.delimiter or "\t"
+    separator = dialect.delimiter or "\t"
+    below = (line.replace('"', "").split(separator) for line in lines[1:])
+    # If the first line is one name, then there is one column, and 1,5 is one number.
+    one_column = any(count_names([lines[:1]], expected)) and not any(count_names(below, expected))
+    return "\t" if one_column else separator
 
 
-def _split_regular(data: bytes, encoding: str, separator: str) -> Grid | None:
-    """Split several times faster, if every line is one row of the same length."""
-    width = data[: data.find(b"\n")].count(separator.encode()) + 1
-    check_size(columns=width)
-    if f'{separator} "'.encode() in data:  # Arrow would keep such quotes as text
+def _commented_header(
+    comments: list[str], below: str, dialect: Dialect, expected: Sequence[str]
+) -> int | None:
+    """Return the number of the comment that is the header, as "# x y" or "# of rooms,y" is."""
+    first = dialect.split(below.replace('"', ""))
+    lines = {n: _unmarked(line, dialect) for n, line in enumerate(comments, 1) if line.strip()}
+    rows = {n: line.replace('"', "") for n, line in lines.items()}
+    fitting = [n for n, line in lines.items() if dialect.count(line) == dialect.width]
+    *scores, own = count_names([*(dialect.split(rows[n]) for n in fitting), first], expected)
+    if max(scores, default=0) > own:
+        return max(zip(scores, fitting, strict=True))[1]
+    lacks_header = not own and any(map(is_value, first))
+    return max(lines) if lacks_header and max(lines) in fitting else None
+
+
+def _unmarked(line: str, dialect: Dialect) -> str:
+    return line.lstrip("#") if dialect.separator == " " else line
+
+
+def _blocks(source: Source, encoding: str, dialect: Dialect) -> Iterator[pd.DataFrame]:
+    """Yield the rows by their line numbers. A field that a short row lacks is NaN."""
+    size, done = BLOCK_CHARACTERS * min(dialect.width // 100 + 1, 64), 0
+    with source.open_text(encoding) as text:
+        while lines := text.readlines(size):
+            fields = _split_plain(lines, dialect) if done >= dialect.comments else None
+            if fields is None:
+                numbers, fields, done = _split_with_care(lines, text, dialect, done)
+            else:
+                numbers, done = np.arange(len(lines)) + done + 1, done + len(lines)
+            starts, lengths = fields.offsets.to_numpy()[:-1], np.diff(fields.offsets)
+            # One long row must not widen all the others. Its excess only has to show.
+            columns = {
+                str(j): fields.values.take(pa.array(starts + j, mask=lengths <= j))
+                for j in range(min(lengths.max(initial=1), dialect.widest + 20))
+            }
+            cells = pa.table(columns).to_pandas(use_threads=False)
+            yield cells.set_axis(range(len(columns)), axis=1).set_axis(numbers)
+
+
+def _split_plain(lines: list[str], dialect: Dialect) -> pa.LargeListArray | None:
+    """Split all lines at once, unless some hold comments or quotes that matter."""
+    text, separator = pa.array(lines, pa.large_string()), dialect.separator
+    text = pc.utf8_rtrim(text, "\r\n")
+    if pc.any(pc.starts_with(text, "#")).as_py():
         return None
-    names = [str(j) for j in range(width)]
+    if len(quoted := text.filter(pc.match_substring(text, '"'))):
+        inside = r'[^"\s]+' if separator == " " else f'[^"{separator}]*'
+        field, between = f'(?:"{inside}"|{inside})', f"[{separator}]" + "+" * (separator == " ")
+        if not pc.all(pc.match_substring_regex(quoted, f"^{field}(?:{between}{field})*$")).as_py():
+            return None
+        text = pc.replace_substring(text, '"', "")
+    if separator == " ":
+        return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(text))
+    return pc.split_pattern(text, separator)
+
+
+def _split_with_care(
+    block: list[str], rest: Iterator[str], dialect: Dialect, done: int
+) -> tuple[np.ndarray, pa.LargeListArray, int]:
+    """Return the rows' numbers, their fields and the last line read, which may lie in `rest`."""
+    numbers, rows, start = [], [], done
+    lines: Iterator[str] = chain(block, rest)
+    if dialect.separator == " ":
+        lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
+    pending: list[str] = []
+    # The reader gets a row's first line from `pending`, and takes further ones as it needs them.
+    feed = iter(lambda: pending.pop() if pending else next(lines, None), None)
+    reader = csv.reader(feed, delimiter=dialect.separator, skipinitialspace=True, strict=True)
+    usual_limit = csv.field_size_limit(limits.MAX_LINE)
     try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                column_names=names, encoding=encoding, use_threads=False, block_size=2**26
-            ),
-            pyarrow.csv.ParseOptions(delimiter=separator),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if len(table) != data.count(b"\n") + (not data.endswith(b"\n")):
-        return None
-    cells = table.to_pandas().set_axis(range(width), axis=1).set_axis(range(1, len(table) + 1))
-    return Grid(cells, separator=separator, lengths=pd.Series(width, cells.index))
-
-
-def _split(lines: Iterable[str], separator: str) -> Grid:
-    """Split lines into fields, a batch at a time, so that few are ever Python strings at once."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    ends = [0]  # the line on which each row ends: a quoted field may span several
-
-    def rows() -> Iterator[list[str]]:
-        for row in reader:
-            ends.append(reader.line_num)
-            yield row
-
-    kind, batches, remaining = pa.large_list(pa.large_string()), [], rows()
-    try:
-        while batch := list(islice(remaining, 256)):
-            check_size(columns=max(map(len, batch)))
-            batches.append(pa.array(batch, kind))
+        while done < start + len(block):
+            line, done = next(lines), done + 1
+            if done == dialect.header:
+                line = _unmarked(line, dialect).lstrip(" ")
+            elif done <= dialect.comments or dialect.is_comment(line):
+                continue
+            numbers.append(done)
+            fields = dialect.split(line)
+            if done == start + len(block) and fields and _is_open(fields[-1]):
+                block.extend(islice(rest, 1))  # The next line decides how this one is read.
+            if '"' not in line:
+                rows.append(fields)
+            elif _quotes_are_text(fields, "".join(block[done - start : done - start + 1]), dialect):
+                rows.append([_unquoted(field) for field in fields])
+            else:
+                pending.append(line)
+                before = reader.line_num
+                rows.append(next(reader))
+                done += reader.line_num - before - 1
     except csv.Error as error:
-        raise DataError(f"row {ends[-1] + 1} has a quote out of place ({error})") from None
-    table = pa.chunked_array(batches, kind).combine_chunks()
-    starts, lengths = table.offsets.to_numpy()[:-1], np.diff(table.offsets)
-    width = lengths.max(initial=0)
-    check_memory(8 * len(table) * width, f"reading {len(table):,} rows of up to {width:,} fields")
-    columns = {
-        str(j): pc.fill_null(table.values.take(pa.array(starts + j, mask=lengths <= j)), "")
-        for j in range(width)
-    }
-    numbers = np.array(ends[:-1], dtype=int) + 1
-    cells = pa.table(columns).to_pandas().set_axis(range(width), axis=1).reindex(range(len(table)))
-    return Grid(cells.set_axis(numbers), separator=separator, lengths=pd.Series(lengths, numbers))
+        raise DataError(f"row {numbers[-1]} has a quote out of place ({error})") from None
+    finally:
+        csv.field_size_limit(usual_limit)
+    return np.array(numbers, int), pa.array(rows, pa.large_list(pa.large_string())), done
+
+
+def _quotes_are_text(fields: list[str], following: str, dialect: Dialect) -> bool:
+    """Return whether a line is a whole row as it stands, although a field starts with a quote.
+
+    Such a quote is a ditto mark or, between tabs, any text: many programs never quote there.
+    """
+    if len(fields) != dialect.width or not (dialect.separator == "\t" or '"' in fields):
+        return False
+    # A last field may go on in the next line, which is then too short for a row.
+    is_row = not following or len(dialect.split(following)) == max(dialect.width, 2)
+    return is_row or not _is_open(fields[-1])
+
+
+def _is_open(field: str) -> bool:
+    return field.startswith('"') and field.count('"') % 2 == 1
+
+
+def _unquoted(field: str) -> str:
+    return field[1:-1].replace('""', '"') if _QUOTED.fullmatch(field) else field

@@ -1,91 +1,159 @@
-"""Text, Excel and Parquet files as grids of cells, exactly as written."""
+"""Choosing a file's format by its name, and reading the two that declare their columns."""
 
-import zipfile
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook
 
-from kcagg.features.errors import DataError, listing, quote
+from kcagg.features.errors import DataError, quote, require
+from kcagg.reading import limits, workbook
 from kcagg.reading.delimited import read_delimited
-from kcagg.reading.grid import TOP_ROWS, Grid
-from kcagg.reading.limits import check_memory, check_size
-from kcagg.reading.names import count_names
+from kcagg.reading.layout import Grid
+from kcagg.reading.source import Source, check_encoding
 
-WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 PARQUET = {".parquet", ".pq"}
+BLOCK_BYTES = 2**23
 
-# Peak memory while reading, as a multiple of the file's uncompressed size.
-MEMORY_PER_BYTE = 8
+# liac-arff refuses dates, and cuts off the fractions in a column that is declared as integers.
+_ARFF_TYPE = re.compile(
+    r"""(?i)^(\s*@attribute\s+(?:'.*?'|".*?"|\S+))\s+(?:(date)\b.*|integer\b.*)"""
+)
 
 
-def read_grid(path: Path, sheet: str | None, expected: Sequence[str]) -> Grid:
-    """Read a file by its extension. The `expected` column names help to find the table."""
-    _check_bytes(path.stat().st_size)
-    if path.suffix.lower() in WORKBOOKS:
-        return _read_workbook(path, sheet, expected)
+def read_grid(
+    path: Path,
+    sheet: str | None,
+    expected: Sequence[str],
+    *,
+    whole: bool,
+    encoding: str | None = None,
+    code_page: str | None = None,
+) -> Grid:
+    """Return a file's grid, which is kept in memory if it is wanted `whole` or is small.
+
+    The `expected` column names help to find the table. Text is in the `encoding` if one is given.
+    Otherwise it is in Unicode or else, where that is known, in the `code_page`.
+    """
+    source = Source.of(path)
+    if source.suffix in workbook.SUFFIXES:
+        return workbook.read_workbook(source, sheet, expected)
     if sheet is not None:
         raise DataError(f"is not a workbook, so it has no sheet {quote(sheet)}")
-    return _read_parquet(path) if path.suffix.lower() in PARQUET else read_delimited(path, expected)
+    if source.suffix in PARQUET:
+        grid = _read_parquet(source, whole)
+    else:
+        source.check_text(whole)
+        used = check_encoding(encoding) if encoding else source.detect_encoding(code_page)
+        is_arff = source.suffix == ".arff"
+        grid = (
+            _read_arff(source, used, whole) if is_arff else read_delimited(source, used, expected)
+        )
+        if not used.startswith("utf"):
+            guess = (
+                [] if encoding else [f"read as {used}; if letters look wrong, give the encoding"]
+            )
+            grid = replace(grid, code_page=used, notes=guess + grid.notes)
+    blocks = list(islice(grid.blocks(), None if whole else 2))
+    if len(blocks) > 1 and not whole:
+        return grid
+    blocks = [pd.concat(blocks)] if len(blocks) > 1 else blocks
+    return replace(grid, blocks=lambda: blocks)
 
 
-def _check_bytes(size: int) -> None:
-    check_size(size=size)
-    check_memory(MEMORY_PER_BYTE * size, "reading it")
-
-
-def _read_workbook(path: Path, sheet: str | None, expected: Sequence[str]) -> Grid:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            _check_bytes(sum(member.file_size for member in archive.infolist()))
+@contextmanager
+def _open_parquet(source: Source, dictionaries: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
     try:
-        with CalamineWorkbook.from_path(path) as book:
-            sheet = _choose_sheet(book, sheet, expected)
-            page = book.get_sheet_by_name(sheet, load_merged_cells=False)
-            rows = page.to_python()
-            note = f"read the sheet {quote(sheet)}" if len(book.sheet_names) > 1 else None
-    except CalamineError as error:
-        raise DataError(f"is not a readable workbook ({error})") from None
-    first = (page.start or (0, 0))[0] + 1
-    # A workbook stores 12 as 12.0; as a name, a code or a category it must stay "12".
-    rows = [[int(c) if isinstance(c, float) and c.is_integer() else c for c in r] for r in rows]
-    return Grid(pd.DataFrame(rows, range(first, first + len(rows)), dtype=object), note=note)
-
-
-def _choose_sheet(book: CalamineWorkbook, sheet: str | None, expected: Sequence[str]) -> str:
-    """The sheet asked for, or else the only one that has the expected columns."""
-    names = book.sheet_names
-    if sheet is not None:
-        found = [name for name in names if name.casefold() == str(sheet).casefold()]
-        if not found:
-            raise DataError(f"has no sheet {quote(sheet)}; its sheets are {listing(names)}")
-        return found[0]
-    if len(names) == 1:
-        return names[0]
-    tops = {
-        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=TOP_ROWS)
-        for name in names
-    }
-    scores = {name: max(count_names(top, expected)) for name, top in tops.items() if top}
-    best = [name for name, score in scores.items() if score == max(scores.values())] or names[:1]
-    if len(best) > 1:
-        raise DataError(f"has the sheets {listing(best)}; choose one with the sheet option")
-    return best[0]
-
-
-def _read_parquet(path: Path) -> Grid:
-    try:
-        with pq.ParquetFile(path) as file:
-            rows, columns = file.metadata.num_rows, file.metadata.num_columns
-            check_size(rows=rows, columns=columns)
-            check_memory(32 * rows * columns, "reading it")
-            table = file.read()
+        with source.open() as file:
+            yield pq.ParquetFile(file, read_dictionary=dictionaries, buffer_size=2**20)
     except pa.ArrowException as error:
         raise DataError(f"is not a readable Parquet file ({error})") from None
-    numbered = table.rename_columns([str(j) for j in range(table.num_columns)])
-    cells = numbered.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
-    cells = cells.set_axis(range(table.num_columns), axis=1).set_axis(range(1, rows + 1))
-    return Grid(cells, names=table.column_names)
+
+
+def _read_parquet(source: Source, whole: bool) -> Grid:
+    with _open_parquet(source) as file:
+        schema, rows, size = file.schema_arrow, file.metadata.num_rows, 0
+        limits.check_size(rows=rows, columns=len(schema))
+    for size in _parquet_sizes(source):
+        limits.check_whole(size, source.stored) if whole else limits.check_size(size)
+    step = max(1, rows if whole else max(BLOCK_BYTES, 8000 * len(schema)) * rows // (size + 1))
+
+    def blocks() -> Iterator[pd.DataFrame]:
+        done = 0
+        with _open_parquet(source) as file:
+            for batch in file.iter_batches(step, use_threads=False):
+                columns = dict(enumerate(map(pd.arrays.ArrowExtensionArray, batch.columns)))
+                yield pd.DataFrame(columns, range(done + 1, done + 1 + len(batch)))
+                done += len(batch)
+
+    return Grid(blocks, schema.names, stored_as=schema)
+
+
+def _parquet_sizes(source: Source) -> Iterator[int]:
+    """Yield ever closer lower bounds on a Parquet table's size, without expanding the table."""
+    with _open_parquet(source) as file:
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        parts = [group.column(j) for group in groups for j in range(group.num_columns)]
+    size = 8 * sum(part.num_values for part in parts)
+    yield max(size, sum(part.total_uncompressed_size for part in parts))
+    # A text that many rows repeat is stored once, so the stated sizes leave its copies out.
+    texts = [part for part in parts if "BYTE_ARRAY" in part.physical_type]
+    names = {part.path_in_schema for part in texts}
+    deltas = {part.path_in_schema for part in texts if "DELTA" in str(part.encodings)}
+    with _open_parquet(source, sorted(names - deltas)) as file:
+        for batch in file.iter_batches(64 if deltas else 2**16, columns=sorted(names)):
+            size += sum(map(_expanded_bytes, batch.columns))
+            yield size
+
+
+def _expanded_bytes(column: pa.Array) -> int:
+    if isinstance(column, pa.DictionaryArray) and column.dictionary.type in ("string", "binary"):
+        return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
+    if isinstance(column, pa.StructArray):
+        return sum(map(_expanded_bytes, column.flatten()))
+    return _expanded_bytes(column.values) if pa.types.is_nested(column.type) else column.nbytes
+
+
+def _read_arff(source: Source, encoding: str, whole: bool) -> Grid:
+    arff = require("arff")
+
+    def retyped(match: re.Match) -> str:
+        return f"{match[1]} {'string' if match[2] else 'numeric'}"
+
+    @contextmanager
+    def load() -> Iterator[dict]:
+        try:
+            with source.open_text(encoding) as text:
+                lines = map(partial(_ARFF_TYPE.sub, retyped), map(str.strip, text))
+                yield arff.load(lines, return_type=arff.DENSE_GEN)
+        except arff.ArffException as error:
+            cause = type(error).__name__
+            raise DataError(f"is not readable as ARFF ({cause} in line {error.line})") from None
+
+    with load() as content:
+        names, kinds = zip(*content["attributes"], strict=True)
+    limits.check_size(columns=len(names))
+    dtypes = {
+        j: pd.CategoricalDtype(list(dict.fromkeys(filter(None, kind))))
+        if isinstance(kind, list)
+        else ("str" if kind == "STRING" else float)
+        for j, kind in enumerate(kinds)
+    }
+
+    def blocks() -> Iterator[pd.DataFrame]:
+        done = 0
+        with load() as content:
+            while rows := list(islice(content["data"], BLOCK_BYTES // 8 // len(names))):
+                numbers, done = range(done + 1, done + 1 + len(rows)), done + len(rows)
+                size = 8 * done * len(names)  # Sparse rows may stand for a far larger table.
+                limits.check_whole(size, source.stored) if whole else limits.check_size(size)
+                yield pd.DataFrame(rows, numbers, dtype=object).astype(dtypes)
+
+    return Grid(blocks, list(names))

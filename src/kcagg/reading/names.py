@@ -1,40 +1,26 @@
 """Matching what users type to the names in their files."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from kcagg.features.errors import DataError, listing, quote
-
-# Characters that look like others: full-width forms, the typographic minus, and invisible ones.
-LOOKALIKES = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
-    "\u2212\u2013\u2019", "--'", "\0\u200b\u200e\u200f\ufeff"
-)
-
-
-def tidy(text: str) -> str:
-    """One spelling for texts that look the same.
-
-    >>> tidy(" wind\\u00a0speed\\n")
-    'wind speed'
-    """
-    return " ".join(unicodedata.normalize("NFC", text).translate(LOOKALIKES).split())
+from kcagg.features.spellings import tidy
 
 
 def name_key(name: object) -> str:
-    """What two spellings of a column's name share."""
-    return re.sub(r"[\s_]+", "", tidy(str(name))).casefold()
+    """Return what two spellings of a column's name share. NumPy starts a header with "# "."""
+    return re.sub(r"^# |[\s_]+", "", tidy(str(name))).casefold()
 
 
 def count_names(rows: Iterable[Iterable[object]], expected: Sequence[str]) -> list[int]:
-    """How many of the expected names each row holds."""
+    """Return how many of the expected names each row holds."""
     keys = set(map(name_key, expected))
     return [len(keys.intersection(map(name_key, row))) if keys else 0 for row in rows]
 
 
 def match_name(name: object, names: Sequence[str]) -> str | None:
-    """The column of that name, in whatever letter case; an exact match comes first."""
+    """Return the column of that name, in whatever letter case; an exact match comes first."""
     if (exact := tidy(str(name))) in names:
         return exact
     found = [other for other in names if name_key(other) == name_key(name)]
@@ -44,7 +30,7 @@ def match_name(name: object, names: Sequence[str]) -> str | None:
 
 
 def find_column(column: str | int, names: Sequence[str]) -> str:
-    """The column with that name or, failing that, at that position (from 1)."""
+    """Return the column with that name or, failing that, at that position (from 1)."""
     position = int(column) if str(column).isdecimal() else 0
     by_position = names[position - 1] if 1 <= position <= len(names) else None
     found = by_position if isinstance(column, int) else None

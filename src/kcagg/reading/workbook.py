@@ -1,0 +1,106 @@
+"""Excel and OpenDocument workbooks as grids, whose cells keep their types."""
+
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from kcagg.features.errors import DataError, listing, quote, require
+from kcagg.reading import limits
+from kcagg.reading.layout import TOP_ROWS, Grid
+from kcagg.reading.names import count_names
+from kcagg.reading.source import Source
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
+
+SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+MOST_EMPTY_CELLS = 10**7  # in the rectangle around a sheet's cells, if that is almost all empty
+
+_FILLED_CELL = re.compile(rb'[<:]c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
+_SHARED_CELL = re.compile(rb't="s"[^>]*>\s*<(?:\w+:)?v>(\d+)<')
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si[ />]")
+
+
+def read_workbook(source: Source, sheet: str | None, expected: Sequence[str]) -> Grid:
+    """Return a sheet's grid. By default it is the one that has the `expected` column names."""
+    calamine = require("python_calamine")
+    with source.open() as file:
+        content = BytesIO(file.read(max(limits.SMALL_BYTES, 2 * source.stored)))
+        if zipfile.is_zipfile(content):
+            _check_contents(zipfile.ZipFile(content), source.stored)
+    content.seek(0)
+    try:
+        with calamine.CalamineWorkbook.from_filelike(content) as book:
+            sheet = _choose_sheet(book, sheet, expected)
+            rows = dict(_filled_rows(book.get_sheet_by_name(sheet, load_merged_cells=False)))
+            notes = [f"read the sheet {quote(sheet)}"] if len(book.sheet_names) > 1 else []
+    except calamine.CalamineError as error:
+        raise DataError(f"is not a readable workbook ({error})") from None
+    cells = pd.DataFrame(list(rows.values()), list(rows), dtype=object)
+    return Grid(lambda: [cells], notes=notes)
+
+
+def _filled_rows(page: "CalamineSheet") -> Iterator[tuple[int, list[object]]]:
+    error = require("python_calamine").CellError
+    rows = page.iter_rows(preserve_errors=True, empty_as_none=True) if page.start else []
+    for number, row in enumerate(rows, 1):
+        if row.count(None) < len(row):
+            # A workbook stores 12 as 12.0. As a name, a code or a category it must stay "12".
+            cells = (
+                int(c) if type(c) is float and c % 1 == 0 and abs(c) < 1e16 else c for c in row
+            )
+            yield number, [cell.value if type(cell) is error else cell for cell in cells]
+
+
+def _choose_sheet(book: "CalamineWorkbook", sheet: str | None, expected: Sequence[str]) -> str:
+    """Return the sheet asked for, or else the only one that has the expected columns."""
+    names = book.sheet_names
+    if sheet is not None:
+        found = [name for name in names if name.casefold() == str(sheet).casefold()]
+        if not found:
+            raise DataError(f"has no sheet {quote(sheet)}; its sheets are {listing(names)}")
+        return found[0]
+    if len(names) == 1:
+        return names[0]
+    tops = {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=TOP_ROWS)
+        for name in names
+    }
+    scores = {name: max(count_names(top, expected)) for name, top in tops.items() if top}
+    best = [name for name, score in scores.items() if score == max(scores.values())] or names[:1]
+    if len(best) > 1:
+        raise DataError(f"has the sheets {listing(best)}; choose one with the sheet option")
+    return best[0]
+
+
+def _check_contents(archive: zipfile.ZipFile, stored: int) -> None:
+    """Refuse a workbook that would take far more memory than its size suggests.
+
+    calamine fills the whole rectangle around a sheet's cells, and copies a text for every cell
+    that shares it. It cannot be stopped once it has begun, so both are measured here first.
+    """
+    size = sum(member.file_size for member in archive.infolist())
+    limits.check_whole(size, stored)
+    names = archive.namelist()
+    texts = b"".join(archive.read(name) for name in names if name.endswith("sharedStrings.xml"))
+    lengths = dict(enumerate(map(len, _SHARED_TEXT.split(texts)[1:])))
+    for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, names):
+        filled, last_row, columns = 0, 0, {b"A"}
+        with archive.open(name) as file:
+            while block := file.read(2**22):
+                if cells := _FILLED_CELL.findall(block):
+                    filled, last_row = filled + len(cells), max(last_row, int(cells[-1][1]))
+                    columns.update(letters for letters, _ in cells)
+                size += sum(lengths.get(int(text), 0) for text in _SHARED_CELL.findall(block))
+        limits.check_whole(size, stored)
+        last_column = max(columns, key=lambda letters: (len(letters), letters)).decode()
+        width = sum((ord(letter) - 64) * 26**j for j, letter in enumerate(last_column[::-1]))
+        if last_row * width > max(MOST_EMPTY_CELLS, 20 * filled):
+            raise DataError(
+                f"has a sheet that reaches {last_column}{last_row} with only {filled:,} cells; "
+                "delete the stray cells far from the table"
+            )
