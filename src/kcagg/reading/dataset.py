@@ -1,7 +1,7 @@
 """A table to learn from: its features, its target, and the columns that govern splits."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -103,7 +103,7 @@ class FileSchema:
         """
         features = Schema.from_json(data["features"])
         response = data["response"] and Column(**data["response"])
-        return cls(**data | {"features": features, "response": response})
+        return replace(cls(**data), features=features, response=response)
 
 
 @dataclass(frozen=True)

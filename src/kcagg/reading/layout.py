@@ -141,7 +141,7 @@ def _find_header(
     text = np.frompyfunc(tidy, 1, 1)(top.astype("str").to_numpy(object, na_value=""))
 
     def where(test: Callable[[str], object]) -> np.ndarray:
-        return np.frompyfunc(test, 1, 1)(text).astype(bool)
+        return np.asarray(np.frompyfunc(test, 1, 1)(text), bool)
 
     filled, values = where(lambda cell: cell.strip(BLANK)), where(is_value)
     said = filled & ~where(lambda cell: is_placeholder(cell) or cell in missing)

@@ -44,7 +44,7 @@ class Source:
         if suffix in _OPENERS:
             return cls(partial(_OPENERS[suffix], path), Path(path.stem).suffix.lower(), stored)
         if suffix != ".zip":
-            return cls(partial(path.open, "rb"), suffix, stored)
+            return cls(lambda: path.open("rb"), suffix, stored)
         with _undamaged(), zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if not _NOT_A_TABLE.search(name)]
         if len(names) != 1:

@@ -45,7 +45,6 @@ def read_workbook(source: Source, sheet: str | None, expected: Sequence[str]) ->
 
 
 def _filled_rows(page: "CalamineSheet") -> Iterator[tuple[int, list[object]]]:
-    error = require("python_calamine").CellError
     rows = page.iter_rows(preserve_errors=True, empty_as_none=True) if page.start else []
     for number, row in enumerate(rows, 1):
         if row.count(None) < len(row):
@@ -53,7 +52,8 @@ def _filled_rows(page: "CalamineSheet") -> Iterator[tuple[int, list[object]]]:
             cells = (
                 int(c) if type(c) is float and c % 1 == 0 and abs(c) < 1e16 else c for c in row
             )
-            yield number, [cell.value if type(cell) is error else cell for cell in cells]
+            # An error such as #N/A is the only cell with a `value`, which is its text.
+            yield number, [getattr(cell, "value", cell) for cell in cells]
 
 
 def _choose_sheet(book: "CalamineWorkbook", sheet: str | None, expected: Sequence[str]) -> str:

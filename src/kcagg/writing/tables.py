@@ -151,11 +151,11 @@ def _workbook_writer(file: IO[bytes], new: NewRows, added: Sequence[str]) -> Ite
     def put(row: Sequence[object]) -> None:
         nonlocal done
         for j, cell in enumerate(row):
-            kind = next((kind for kind in formats if isinstance(cell, kind)), None)
             if cell is None or cell == "":
                 continue
             if _fits_a_cell(cell):
-                sheet.write(done, j, cell, formats.get(kind))
+                fitting = (form for kind, form in formats.items() if isinstance(cell, kind))
+                sheet.write(done, j, cell, next(fitting, None))
             elif (text := _spell(cell)).startswith("<r>"):  # XlsxWriter would take it for XML.
                 sheet.write_rich_string(done, j, text[0], plain, text[1:])
             else:
