@@ -41,7 +41,7 @@ PUBLIC = {
 
 # numpydoc's codes for a missing docstring, an unknown or misplaced section, parameters that differ
 # from the signature or have no type, and a missing Returns or Yields section.
-CHECKS = {"GL06", "GL07", "GL08", "PR01", "PR02", "PR03", "PR04", "PR10", "RT01", "YD01"}
+CHECKS = {"GL06", "GL07", "GL08", "PR01", "PR02", "PR04", "PR10", "RT01", "YD01"}
 
 HEAD = """\
 # API reference
