@@ -18,12 +18,12 @@ report: "workflow/report/study.rst"
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/runs.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/machines.smk"
 include: "workflow/rules/aggregation.smk"
 include: "workflow/rules/reports.smk"
 include: "workflow/rules/claims.smk"
-include: "workflow/rules/comparison.smk"
 
 
 rule all:
@@ -31,5 +31,6 @@ rule all:
     input:
         rules.tables.input,
         rules.figures.input,
-        rules.collect_scores.output,
-        rules.judge_claims.output,
+        rules.sweeps.input,
+        rules.collect_scores.output if design.scores else [],
+        rules.judge_claims.output if CLAIMED else [],

@@ -38,3 +38,8 @@ machines:
   boost: {trees: {from: 18, to: 315, step: 3}}
 
 aggregation: {kernel: gaussian, cv: 5}
+
+# Each entry is a method in every table. It overrides `aggregation` and `dimensions`, or names an
+# estimator; docs/extending.md has examples, and shows how to sweep over n, noise or machines.
+methods:
+  comb: {}

@@ -1,5 +1,5 @@
 cores: all
 scheduler: greedy
-# Files are named by digests of their settings and code, so Snakemake need not compare those.
-rerun-triggers: [mtime]
 rerun-incomplete: true
+# Any list turns the cache on for every fit_ rule. An empty one would not reach a cluster's jobs.
+cache: [fit_knn]

@@ -5,13 +5,12 @@ jobs: 100
 retries: 2
 latency-wait: 60  # seconds for a shared file system to show a finished job's output
 
-# How many jobs of a group share one submission, and run side by side in it.
+# How many chains of jobs share one submission. They run side by side in it, on a core each.
 group-components:
-  splits: 4
-  machines: 4
-  aggregation: 2
-  bounds: 2
-  ensembles: 4
+  data: 5
+  machines: 5
+  aggregation: 5
+  diagnostics: 5
 
 # Where the cluster needs them:
 # default-resources:

@@ -1,50 +1,99 @@
-rule aggregate_predictions:
-    """Project to each size, tune the bandwidth and score on the test rows."""
+STEP = "{method}/m={m}/replicates={replicates}"
+
+
+rule project_predictions:
+    """Project the machines' predictions to m columns; m=full leaves them as they are."""
     input:
-        unpack(machine_files),
-        splits=split_files,
+        machines=lambda w: machine_files(split_of(w), [w.replicates]),
+        splits=split_file,
+        code=code_of("project_predictions", settings.projecting),
     output:
-        scores=study.cache / "{dataset}/aggregation-{digest}/{block}_{sizes}.json",
+        projection=temp(DATASET / "projections" / f"{STEP}.npz"),
     params:
-        method=lambda w: plan_of(w).method,
-        seed=study.config["seed"],
-        dataset=lambda w: plan_of(w).name,
-        machines=lambda w, input: list(by_family(w, input).values()),
-        replicates=block_of,
-        dimensions=lambda w: parse_sizes(w.sizes),
-    wildcard_constraints:
-        digest=current(plan.aggregation for plan in PLANS.values()),
+        settings=settings_of(settings.projecting),
+        software=software_of("project_predictions", settings.projecting),
     group:
-        "aggregation"
-    threads: study.config["aggregation"]["n_jobs"]
+        grouped("aggregation")
     resources:
-        mem_mb=memory(aggregation_stage),
-        runtime=runtime(aggregation_stage),
+        mem_mb=memory("aggregation"),
+        runtime=runtime("aggregation"),
     log:
-        LOGS / "{dataset}/aggregation-{digest}/{block}_{sizes}.log",
+        LOGS / "{dataset}/project_predictions" / f"{STEP}.log",
     conda:
-        ENVIRONMENT
+        str(ENVIRONMENT)
     script:
-        "../scripts/aggregate_predictions.py"
+        "../scripts/project_predictions.py"
 
 
-rule score_dataset:
-    """Gather one dataset's score for every replicate and method."""
+rule tune_bandwidth:
+    """Tune the bandwidth on the aggregation rows, and take the kernel average at the test rows."""
     input:
-        unpack(machine_files),
-        aggregations=lambda w: plan_of(w).aggregation_files(),
+        projection=rules.project_predictions.output.projection,
+        splits=split_file,
+        code=code_of("tune_bandwidth", settings.tuning),
     output:
-        scores=study.cache / "{dataset}/scores-{digest}.json",
+        aggregated=DATASET / "bandwidths" / f"{STEP}.npz",
     params:
-        machines=by_family,
-        replicates=study.config["replicates"],
-        dimensions=lambda w: plan_of(w).dimensions,
-    wildcard_constraints:
-        digest="|".join(plan.scores_digest for plan in PLANS.values()),
-    localrule: True
+        settings=settings_of(settings.tuning),
+        software=software_of("tune_bandwidth", settings.tuning),
+    group:
+        grouped("aggregation")
+    threads: lambda w: design.methods[w.method]["n_jobs"]
+    resources:
+        mem_mb=memory("aggregation"),
+        runtime=runtime("aggregation"),
     log:
-        LOGS / "{dataset}/scores-{digest}.log",
+        LOGS / "{dataset}/tune_bandwidth" / f"{STEP}.log",
     conda:
-        ENVIRONMENT
+        str(ENVIRONMENT)
     script:
-        "../scripts/score_dataset.py"
+        "../scripts/tune_bandwidth.py"
+
+
+rule apply_estimator:
+    """Fit a method's estimator in place of the kernel average, and predict the test rows."""
+    input:
+        projection=rules.project_predictions.output.projection,
+        splits=split_file,
+        code=code_of("apply_estimator", settings.estimating),
+    output:
+        aggregated=DATASET / "estimates" / f"{STEP}.npz",
+    params:
+        settings=settings_of(settings.estimating),
+        software=software_of("apply_estimator", settings.estimating),
+    group:
+        grouped("aggregation")
+    threads: lambda w: design.methods[w.method]["n_jobs"]
+    resources:
+        mem_mb=memory("aggregation"),
+        runtime=runtime("aggregation"),
+    log:
+        LOGS / "{dataset}/apply_estimator" / f"{STEP}.log",
+    conda:
+        str(ENVIRONMENT)
+    script:
+        "../scripts/apply_estimator.py"
+
+
+rule score_rmse:
+    """Compare a method's predictions with the test responses, which it has never seen."""
+    input:
+        aggregated=aggregated_file,
+        test_responses=test_responses_file,
+        code=code_of("score_rmse"),
+    output:
+        rmse=DATASET / "rmse" / f"{STEP}.csv",
+    params:
+        software=software_of("score_rmse"),
+    group:
+        grouped("aggregation")
+    priority: 1
+    resources:
+        mem_mb=memory("scores"),
+        runtime=runtime("scores"),
+    log:
+        LOGS / "{dataset}/score_rmse" / f"{STEP}.log",
+    conda:
+        str(ENVIRONMENT)
+    script:
+        "../scripts/score_rmse.py"

@@ -1,48 +1,34 @@
-from kcagg.study.blocks import sized_files
-from kcagg.study.claims.rules import BOUND_REPLICATES
-from kcagg.study.digests import digest
-
-BOUND_DIGESTS = {
-    plan.slug: digest([s.digest for s in plan.machines.values()], study.code("measure_bounds"))
-    for plan in PLANS.values()
-}
-BOUNDS = {
-    name: sized_files(
-        plan.folder / f"bounds-{BOUND_DIGESTS[plan.slug]}",
-        min(BOUND_REPLICATES, study.config["replicates"]),
-        BOUND_REPLICATES,
-        [m for m in plan.dimensions if m],
-    )
-    for name, plan in study.datasets.items()
-}
-CLAIMS = [study.results / f"claims.{suffix}" for suffix in ("csv", "md", "png", "pdf")]
-PAPER_NAMES = {name: plan.paper for name, plan in study.datasets.items()}
+# The claims are about the paper's method, on the datasets whose tables have it.
+CLAIMED = {row.dataset.name for row in design.scores if row.method == PAPER_METHOD}
+CLAIM_ROWS = [
+    row for row in design.scores if row.dataset.name in CLAIMED and row.method in (None, PAPER_METHOD)
+]
+PROJECTED = {row.dataset.folder: row.dataset for row in CLAIM_ROWS if row.m}
 
 
 rule measure_bounds:
     """Measure what projection does to distances and predictions."""
     input:
-        unpack(machine_files),
-        splits=split_files,
+        machines=lambda w: machine_files(split_of(w), bound_blocks(split_of(w))),
+        splits=lambda w: files(
+            rules.split_dataset.output.splits, split_of(w), bound_blocks(split_of(w))
+        ),
+        code=code_of("measure_bounds"),
     output:
-        bounds=study.cache / "{dataset}/bounds-{digest}/{block}_{sizes}.json",
+        bounds=DATASET / "bounds.csv",
     params:
-        seed=study.config["seed"],
-        dataset=lambda w: plan_of(w).name,
-        machines=lambda w, input: list(by_family(w, input).values()),
-        replicates=block_of,
-        dimensions=lambda w: parse_sizes(w.sizes),
-    wildcard_constraints:
-        digest="|".join(BOUND_DIGESTS.values()),
+        settings=settings_of(bounds_settings),
+        software=software_of("measure_bounds"),
     group:
-        "bounds"
+        grouped("diagnostics")
+    priority: 1
     resources:
-        mem_mb=memory(aggregation_stage),
-        runtime=runtime(aggregation_stage),
+        mem_mb=memory("aggregation"),
+        runtime=runtime("aggregation"),
     log:
-        LOGS / "{dataset}/bounds-{digest}/{block}_{sizes}.log",
+        LOGS / "{dataset}/measure_bounds.log",
     conda:
-        ENVIRONMENT
+        str(ENVIRONMENT)
     script:
         "../scripts/measure_bounds.py"
 
@@ -50,21 +36,34 @@ rule measure_bounds:
 rule judge_claims:
     """Put the paper's claims beside what this run measured."""
     input:
-        scores=list(study.score_files().values()),
-        bounds=[path for paths in BOUNDS.values() for path in paths],
-        stamp=study.publish("judge_claims", CLAIMS, study.score_files(), BOUND_DIGESTS, PAPER_NAMES),
+        scores=lambda w: score_files(CLAIM_ROWS),
+        bounds=lambda w: expand(
+            rules.measure_bounds.output.bounds,
+            dataset=[folder for folder, dataset in PROJECTED.items() if bound_sizes(dataset)],
+        ),
+        paper_tables=PAPER_TABLES,
+        code=code_of("judge_claims"),
     output:
-        csv=reported(CLAIMS[0], "claims", "Claims", "all", "verdicts"),
-        md=CLAIMS[1],
-        figure=[reported(CLAIMS[2], "bounds", "Claims", "all", "the two bounds"), CLAIMS[3]],
+        csv=reported(RESULTS / "claims.csv", "claims", "Claims", "all", "verdicts"),
+        md=RESULTS / "claims.md",
+        png=reported(RESULTS / "claims.png", "bounds", "Claims", "all", "the two bounds"),
+        pdf=RESULTS / "claims.pdf",
     params:
-        scores=literally(study.score_files()),
-        bounds=literally(BOUNDS),
-        paper=literally(PAPER_NAMES),
+        settings=lambda w: describe_scores(
+            CLAIM_ROWS,
+            paper=describe_paper(CLAIM_ROWS),
+            bound_counts=[
+                (dataset.name, bound_replicates() * len(bound_sizes(dataset)))
+                for dataset in PROJECTED.values()
+                if bound_sizes(dataset)
+            ],
+        ),
+        software=software_of("judge_claims"),
+        paper_tables=checksum([PAPER_TABLES]),
     localrule: True
     log:
         LOGS / "judge_claims.log",
     conda:
-        ENVIRONMENT
+        str(ENVIRONMENT)
     script:
         "../scripts/judge_claims.py"

@@ -1,113 +1,218 @@
-"""The plan of the study, and what the rules share."""
+"""The config, and the functions that the rules share."""
 
+import json
 import re
 import sys
+from functools import cache
 from pathlib import Path
 
-from kcagg.reading.limits import memory_limit
-from kcagg.study.blocks import BLOCK, SIZES, parse_block, parse_sizes
-from kcagg.study.config import ConfigError
-from kcagg.study.edits import mark_planned
-from kcagg.study.markup import ReportSafe, slug
-from kcagg.study.plan import Study
+from snakemake.utils import update_config
 
-sys.path.append(str(Path.cwd()))  # the config may name a user's own module
-mark_planned()
+from kcagg.study import costs, runs, settings
+from kcagg.study.checks import check_design
+from kcagg.study.claims.criteria import BOUND_REPLICATES, BOUND_SIZES
+from kcagg.study.config import ConfigError, read_assignments, resolve_config
+from kcagg.study.design import Design
+from kcagg.study.files import Block
+from kcagg.study.names import GIVEN, PAPER_METHOD, ReportSafe, named_modules, parse_block, slug
+from kcagg.study.paper import TABLES as PAPER_TABLES
+from kcagg.study.paper import paper_dataset
+from kcagg.study.software import checksum, find_software
+
+ROOT = Path(workflow.basedir)
+RECORDS = Path(".snakemake/kcagg")
+sys.path.append(str(Path.cwd()))  # The config may name a user's own module.
 
 try:
-    study = Study(config, Path(workflow.basedir))
-    if workflow.is_main_process and workflow.local_exec:
-        if "mem_mb" not in workflow.global_resources:
-            workflow.register_resource("mem_mb", int(memory_limit() / 1e6))
-        study.check_memory(workflow.global_resources["mem_mb"].value)
+    for assignment in read_assignments(workflow.config_settings.config_args or []):
+        update_config(config, assignment)
+    resolved = resolve_config(config, ROOT / "workflow/schemas/config.schema.yaml")
+    design = Design(resolved, ROOT, memos=RECORDS / "shapes")
+    # Every job on a cluster reads this file again, and need not repeat the checks.
+    if workflow.is_main_process:
+        check_design(design)
 except ConfigError as error:
     sys.exit(f"Config error in {error}")
 
-ENVIRONMENT = str(study.root / "environment.yml")
-LOGS = study.results / "logs"
-PLANS = {plan.slug: plan for plan in study.datasets.values()}
+RESULTS = Path(resolved["results"])
+DATASET = RESULTS / "datasets/{dataset}"
+LOGS = RESULTS / "logs"
+
+
+def one_of(names):
+    """Return a wildcard constraint that matches these names and nothing else."""
+    return "|".join(map(re.escape, names)) or "(?!)"
 
 
 wildcard_constraints:
-    dataset="|".join(PLANS),
-    digest="[0-9a-f]+",
-    block=BLOCK,
-    sizes=SIZES,
+    dataset=one_of(design.datasets),
+    method=one_of(design.methods),
+    m=r"[1-9]\d*|full",
+    replicates=r"\d+(-\d+)?",
 
 
-onstart:
-    study.start()
-    for plan in PLANS.values():
-        for note in plan.shape.notes:
-            logger.warning(f"{plan.name}: {note}")
+# What makes a job run again
 
 
-def plan_of(wildcards):
-    return PLANS[wildcards.dataset]
+def settings_of(select, **fixed):
+    """Give a job its slice of the config.
 
-
-def block_of(wildcards):
-    return parse_block(wildcards.block)
-
-
-def current(stages):
-    """Match only these stages' digests, so that no job writes under another config's name."""
-    return "|".join(stage.digest for stage in stages)
-
-
-def memory(stage_of):
-    """Ask for what the stage needs, and for that again at each retry."""
-    return lambda wildcards, attempt: attempt * stage_of(wildcards).cost.megabytes
-
-
-def runtime(stage_of):
-    return lambda wildcards, attempt: attempt**2 * stage_of(wildcards).cost.minutes(
-        len(block_of(wildcards))
+    It is one dict because Snakemake compares params without their names, and would miss two
+    values that swap places. It is sorted so that reordering the config reruns nothing.
+    """
+    return lambda wildcards: ReportSafe(
+        json.loads(json.dumps(select(design, **wildcards, **fixed), sort_keys=True))
     )
 
 
-def split_stage(wildcards):
-    return plan_of(wildcards).splits
+def code_of(script, select=None, **fixed):
+    """Give a job, as inputs, the token and the source files that its script and settings import."""
+    return lambda wildcards: [TOKEN.path, *software(script, select, wildcards, fixed)[0]]
 
 
-def aggregation_stage(wildcards):
-    return plan_of(wildcards).aggregation
+def software_of(script, select=None, **fixed):
+    """Give a job what no file's date shows: its packages' versions and its code's checksum."""
+    return lambda wildcards: software(script, select, wildcards, fixed)[1]
 
 
-def family_stage(family):
-    return lambda wildcards: plan_of(wildcards).machines[family]
+def software(script, select, wildcards, fixed):
+    chosen = select(design, **wildcards, **fixed) if select else {}
+    return find_once(script, *named_modules(chosen), *named_modules(chosen.get("settings") or {}))
 
 
-def family_settings(family):
-    return lambda wildcards: plan_of(wildcards).families[family]
+@cache
+def find_once(script, *modules):
+    path = ROOT / f"workflow/scripts/{script}.py"
+    files, versions = find_software(path, *modules)
+    return files, {"code": checksum(files), "versions": versions}
 
 
-def split_files(wildcards):
-    return plan_of(wildcards).splits.files(block_of(wildcards))
+def split_checksum(wildcards, input):
+    """Tie a cached fit to the split that it read, since --touch can pass off an old one as new."""
+    try:
+        return Block(input.splits).checksum
+    except OSError:  # The file is yet to be made, or the job will report its damage.
+        return ""
 
 
-def machine_files(wildcards):
-    """Name each family's files as an input of its own: family0, family1 and so on."""
-    block = block_of(wildcards) if "block" in wildcards.keys() else None
-    return {f"family{i}": files for i, files in enumerate(plan_of(wildcards).machine_files(block))}
+# The files of the step before
 
 
-def by_family(wildcards, input):
-    return {
-        family: list(input[f"family{i}"]) for i, family in enumerate(plan_of(wildcards).families)
-    }
+def files(pattern, dataset, replicates, **others):
+    return [
+        str(pattern).format(dataset=dataset.folder, replicates=block, **others)
+        for block in ([replicates] if isinstance(replicates, str) else replicates)
+    ]
 
 
-def literally(value):
-    """Pass a parameter that holds users' names. Snakemake would fill in a bare one's braces."""
-    return lambda wildcards: ReportSafe(value) if isinstance(value, dict) else value
+def data_file(wildcards):
+    dataset = design.datasets[wildcards.dataset]
+    step = rules.simulate_dataset if "simulate" in dataset.entry else rules.load_dataset
+    return files(step.output.data, design.datasets[dataset.data_folder], wildcards.replicates)[0]
+
+
+def split_of(wildcards):
+    """Return the variant of the job's dataset that its method's protocol reads."""
+    if "method" in wildcards.keys():
+        return design.under_protocol(wildcards.dataset, wildcards.method)
+    return design.datasets[wildcards.dataset]
+
+
+def split_file(wildcards):
+    return files(rules.split_dataset.output.splits, split_of(wildcards), wildcards.replicates)[0]
+
+
+def test_responses_file(wildcards):
+    pattern = rules.split_dataset.output.test_responses
+    return files(pattern, split_of(wildcards), wildcards.replicates)[0]
+
+
+def machine_files(dataset, blocks):
+    """Name every family's file for the first block, then for the second, and so on."""
+    outputs = [getattr(rules, f"fit_{slug(f)}").output.machines for f in design.families(dataset)]
+    return [files(output, dataset, block)[0] for block in blocks for output in outputs]
+
+
+def aggregated_file(wildcards):
+    is_estimator = "estimator" in design.methods[wildcards.method]
+    step = rules.apply_estimator if is_estimator else rules.tune_bandwidth
+    return str(step.output.aggregated).format(**wildcards)
+
+
+def score_files(rows, replicates=None):
+    paths = []
+    for row in rows:
+        step = rules.score_rmse if row.method else rules.score_machines
+        blocks = design.blocks(row.dataset, replicates)
+        paths += files(step.output.rmse, row.dataset, blocks, method=row.method, m=row.m or "full")
+    return paths
+
+
+def describe_scores(rows, replicates=None, **others):
+    """Return a report's settings, which say whose scores each of `score_files` holds."""
+    sources = [
+        {"dataset": row.dataset.name, "replicates": block, "name": row.name, "m": row.m}
+        | {"families": [] if row.method else list(design.families(row.dataset)), "value": row.value}
+        for row in rows
+        for block in design.blocks(row.dataset, replicates)
+    ]
+    return ReportSafe(sources=sources, **others)
+
+
+def describe_paper(rows):
+    """Return which of the paper's datasets each of ours is, and a checksum of its figures."""
+    datasets = {row.dataset.name: row.dataset for row in rows}
+    return {name: paper_dataset(name, d.entry, d.shape) for name, d in datasets.items()}
+
+
+def bound_sizes(dataset):
+    return [m for m in BOUND_SIZES if m < design.count_machines(dataset)]
+
+
+def bound_replicates():
+    return min(BOUND_REPLICATES, resolved["replicates"])
+
+
+def bound_blocks(dataset):
+    return [b for b in design.blocks(dataset) if parse_block(b).start < BOUND_REPLICATES]
+
+
+def bounds_settings(design, dataset):
+    own = design.datasets[dataset]
+    measured = {"replicates": bound_replicates(), "dimensions": bound_sizes(own)}
+    return measured | {"seed": resolved["seed"], "dataset": own.name}
 
 
 def reported(path, caption, category, table, content):
     """Put an output in the report, under the caption workflow/report/<caption>.rst."""
     return report(
         str(path),
-        caption=str(study.root / f"workflow/report/{caption}.rst"),
+        caption=str(ROOT / f"workflow/report/{caption}.rst"),
         category=category,
         labels={"table": table, "content": content},
+    )
+
+
+# What a job asks of a cluster
+
+
+def cost(step, wildcards):
+    return design.cost(step, split_of(wildcards), wildcards.get("m"))
+
+
+def memory(step):
+    """Ask for what the step needs, and for that again at each retry."""
+    return lambda wildcards, attempt: attempt * cost(step, wildcards).megabytes
+
+
+def runtime(step):
+    return lambda wildcards, attempt: attempt**2 * cost(step, wildcards).minutes(
+        len(parse_block(wildcards.get("replicates", "0")))
+    )
+
+
+def grouped(name):
+    """Let the jobs of a small dataset share a submission. A large one's would not fit on a node."""
+    return lambda wildcards: (
+        name if split_of(wildcards).shape["rows"] <= costs.ROWS_PER_JOB else f"large_{name}"
     )

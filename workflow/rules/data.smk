@@ -1,23 +1,71 @@
-rule split_dataset:
-    """Simulate or read a dataset, split it in three and encode its columns."""
+rule simulate_dataset:
+    """Draw a sample for each replicate, from one of the paper's models or from your own."""
+    input:
+        code=code_of("simulate_dataset", settings.simulation),
     output:
-        splits=study.cache / "{dataset}/splits-{digest}/{block}.npz",
+        data=DATASET / "data/replicates={replicates}.npz",
     params:
-        source=lambda w: plan_of(w).source,
-        checksum=lambda w: plan_of(w).checksum,
-        scale=lambda w: plan_of(w).scale,
-        replicates=block_of,
-    wildcard_constraints:
-        digest=current(plan.splits for plan in PLANS.values()),
+        settings=settings_of(settings.simulation),
+        software=software_of("simulate_dataset", settings.simulation),
     group:
-        "splits"
+        grouped("data")
+    priority: 2
     resources:
-        mem_mb=memory(split_stage),
-        runtime=runtime(split_stage),
+        mem_mb=memory("data"),
+        runtime=runtime("data"),
     log:
-        LOGS / "{dataset}/splits-{digest}/{block}.log",
+        LOGS / "{dataset}/simulate_dataset/replicates={replicates}.log",
     conda:
-        ENVIRONMENT
+        str(ENVIRONMENT)
+    script:
+        "../scripts/simulate_dataset.py"
+
+
+rule load_dataset:
+    """Read a table from its file, once for all replicates."""
+    input:
+        table=lambda w: design.datasets[w.dataset].entry["path"],
+        code=code_of("load_dataset"),
+    output:
+        data=DATASET / "data/table.npz",
+    params:
+        settings=settings_of(settings.loading),
+        software=software_of("load_dataset"),
+    group:
+        grouped("data")
+    priority: 2
+    resources:
+        mem_mb=memory("data"),
+        runtime=runtime("data"),
+    log:
+        LOGS / "{dataset}/load_dataset.log",
+    conda:
+        str(ENVIRONMENT)
+    script:
+        "../scripts/load_dataset.py"
+
+
+rule split_dataset:
+    """Divide the rows among the machines, the aggregation and the test, and encode them."""
+    input:
+        data=data_file,
+        code=code_of("split_dataset"),
+    output:
+        splits=DATASET / "splits/replicates={replicates}.npz",
+        test_responses=DATASET / "splits/test_responses/replicates={replicates}.npz",
+    params:
+        settings=settings_of(settings.splitting),
+        software=software_of("split_dataset"),
+    group:
+        grouped("data")
+    priority: 2
+    resources:
+        mem_mb=memory("data"),
+        runtime=runtime("data"),
+    log:
+        LOGS / "{dataset}/split_dataset/replicates={replicates}.log",
+    conda:
+        str(ENVIRONMENT)
     script:
         "../scripts/split_dataset.py"
 
@@ -25,4 +73,8 @@ rule split_dataset:
 rule splits:
     """Stop after the splits."""
     input:
-        [plan.splits.files() for plan in PLANS.values()],
+        lambda w: [
+            files(rules.split_dataset.output.splits, dataset, [block])[0]
+            for dataset in design.used_datasets
+            for block in design.blocks(dataset)
+        ],

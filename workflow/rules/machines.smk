@@ -1,35 +1,72 @@
-for family in study.families:
+HAS_PREDICTIONS = any(dataset.entry.get("predictions") for dataset in design.datasets.values())
+
+for family in [*resolved["machines"], *[GIVEN] * HAS_PREDICTIONS]:
 
     rule:
         """Fit one family of machines, and predict the aggregation rows and the test rows."""
         name:
             f"fit_{slug(family)}"
         input:
-            splits=split_files,
+            splits=rules.split_dataset.output.splits,
+            code=code_of("fit_family", settings.fitting, family=family),
         output:
-            predictions=study.cache / f"{{dataset}}/fit_{slug(family)}-{{digest}}/{{block}}.npz",
+            machines=DATASET / "machines" / slug(family) / "replicates={replicates}.npz",
         params:
-            family=literally(family),
-            settings=family_settings(family),
-            seed=study.config["seed"],
-            dataset=lambda w: plan_of(w).name,
-            replicates=block_of,
-        wildcard_constraints:
-            digest=current(p.machines[family] for p in PLANS.values() if family in p.machines),
+            settings=settings_of(settings.fitting, family=family),
+            software=software_of("fit_family", settings.fitting, family=family),
+            splits=split_checksum,
+        cache: "omit-software"
         group:
-            "machines"
+            grouped("machines")
+        priority: 1
         resources:
-            mem_mb=memory(family_stage(family)),
-            runtime=runtime(family_stage(family)),
+            mem_mb=memory(f"fit_{slug(family)}"),
+            runtime=runtime(f"fit_{slug(family)}"),
         log:
-            LOGS / f"{{dataset}}/fit_{slug(family)}-{{digest}}/{{block}}.log",
+            LOGS / "{dataset}" / f"fit_{slug(family)}" / "replicates={replicates}.log",
         conda:
-            ENVIRONMENT
+            str(ENVIRONMENT)
         script:
             "../scripts/fit_family.py"
+
+
+rule score_machines:
+    """Score each family's best and worst machine on the test rows."""
+    input:
+        machines=lambda w: machine_files(split_of(w), [w.replicates]),
+        splits=rules.split_dataset.output.splits,
+        test_responses=rules.split_dataset.output.test_responses,
+        code=code_of("score_machines"),
+    output:
+        rmse=DATASET / "machine_rmse/replicates={replicates}.csv",
+    params:
+        settings=lambda w: {"families": [slug(name) for name in design.families(split_of(w))]},
+        software=software_of("score_machines"),
+    group:
+        grouped("diagnostics")
+    resources:
+        mem_mb=memory("scores"),
+        runtime=runtime("scores"),
+    log:
+        LOGS / "{dataset}/score_machines/replicates={replicates}.log",
+    conda:
+        str(ENVIRONMENT)
+    script:
+        "../scripts/score_machines.py"
 
 
 rule machines:
     """Stop after the machines."""
     input:
-        [plan.machine_files() for plan in PLANS.values()],
+        lambda w: [
+            path for d in design.used_datasets for path in machine_files(d, design.blocks(d))
+        ],
+
+
+rule free_cache:
+    """Delete the cached machines of every config. The next run fits them again."""
+    localrule: True
+    log:
+        LOGS / "free_cache.log",
+    run:
+        runs.free_cache(CACHE, RESULTS)

@@ -25,33 +25,56 @@ properties:
     enum: [null, minmax, standard]
     default: null
   block_size:
-    description: Replicates per job. `auto` aims at jobs of about ten seconds. No result depends on it.
+    description: Replicates per job. `auto` gives a job up to 30, and fewer on a large dataset. No result depends on it.
     type: [integer, string]
     minimum: 1
     pattern: ^auto$
     default: auto
   results:
-    description: Folder of the tables, figures and logs.
+    description: Folder of the tables, figures, intermediate files and logs.
     type: string
     pattern: ^[^{}<>]+$
     default: results
   cache:
-    description: Folder of the splits, predictions and scores. Configs with different `results` share it.
+    description: Folder of the machines' predictions. Configs with different `results` share it, and `snakemake free_cache` empties it.
     type: string
     pattern: ^[^{}<>]+$
     default: results/cache
+  reference:
+    description: The row, such as `comb5` or `rf`, that paired differences are taken from. By default, a table's first method without projection.
+    type: [string, "null"]
+    default: null
 
   tables:
     description: >-
-      Each entry lists datasets, and becomes `results/<name>.csv`, `.md`, `.tex` and `.html`, with the
-      figures `<name>_rmse` and `<name>_time` (`figure1` to `figure4` for `table1` and `table2`).
+      Each entry is a list of datasets, or a mapping with the keys below. It becomes
+      `results/<name>.csv`, `.md`, `.tex` and `.html`, with `<name>_paired.csv` and the figures `<name>_rmse` and `<name>_time` (`figure1` to `figure4` for `table1` and `table2`).
       Only the datasets listed here are computed. `[]` or `false` switches a table off.
     type: object
     additionalProperties:
-      type: [array, "null", boolean]
+      type: [array, object, "null", boolean]
       not: {const: true}
       uniqueItems: true
       items: {type: [string, integer]}
+      additionalProperties: false
+      required: [datasets]
+      properties:
+        datasets:
+          description: The datasets, in order.
+          type: array
+          uniqueItems: true
+          items: {type: [string, integer]}
+        methods:
+          description: The entries of `methods` to show. By default, all of them.
+          type: array
+          uniqueItems: true
+          items: {type: string}
+        reference:
+          description: The reference for this table, in place of the study's. Where one is chosen, `<name>_paired.png` is drawn too.
+          type: string
+        caption:
+          description: The caption, as plain text, in place of the one that explains the layout.
+          type: string
 
   datasets:
     description: >-
@@ -68,6 +91,11 @@ properties:
       else:
         required: [path]
         errors: {required: "give either simulate, or path and target."}
+      allOf:
+        - if: {required: [simulate], properties: {simulate: {type: string}}}
+          then:
+            required: [n]
+            errors: {required: "a simulation of your own needs n, its number of rows."}
       dependentRequired:
         path: [target]
         target: [path]
@@ -80,18 +108,29 @@ properties:
         decimal: [path]
         date_order: [path]
         predictions: [path]
+        encoding: [path]
+        params: [simulate]
         n: [simulate]
         noise: [simulate]
       properties:
         simulate:
-          description: The number of one of the paper's models, 1 to 5.
-          enum: [1, 2, 3, 4, 5]
+          description: >-
+            The number of one of the paper's models, 1 to 5, or `module.function`. That is called as
+            `function(n, random_state=seed, **params)`, and returns `X, y`.
+          type: [integer, string]
+          minimum: 1
+          maximum: 5
+          pattern: ^\w+(\.\w+)+$
+          errors: {pattern: "give a number from 1 to 5, or module.function."}
+        params:
+          description: More keywords for your own function.
+          type: object
         n:
-          description: Rows to simulate. By default, the paper's 600 or 800.
+          description: Rows to simulate. The paper's models have 600 or 800 by default.
           type: integer
           minimum: 20
         noise:
-          description: Standard deviation of the simulated noise. By default, the paper's 1.
+          description: Standard deviation of the simulated noise. By default, the paper's 1. Your own function gets it as the keyword `noise`.
           type: number
           minimum: 0
         fixed:
@@ -126,6 +165,9 @@ properties:
         date_order:
           description: "`dmy` or `mdy`, where the file leaves it open."
           enum: [dmy, mdy]
+        encoding:
+          description: The text file's encoding, such as `cp1251`, where the one detected is wrong.
+          type: string
         group:
           description: A column whose groups stay together, in both splits and in the folds.
           type: [string, integer]
@@ -170,6 +212,12 @@ properties:
         exclusiveMinimum: 0
         exclusiveMaximum: 1
         default: 0.5
+      folds:
+        description: Folds of the training rows, for the methods whose `protocol` is `cross_fit`.
+        type: integer
+        minimum: 2
+        maximum: 100
+        default: 5
 
   machines:
     description: >-
@@ -186,7 +234,15 @@ properties:
     type: object
     additionalProperties: false
     default: {}
-    properties:
+    properties: &aggregation
+      projection:
+        description: >-
+          `gaussian` (the paper's), `sparse`, `pca`, or `module.Class`: a transformer, which is given m as
+          `n_components`. None of them applies at m = full.
+        type: string
+      projection_params:
+        description: More keywords for that transformer.
+        type: ["null", object]
       kernel:
         description: >-
           `gaussian`, `exponential` (the paper's), `compact_exponential`, `epanechnikov`, `biweight`,
@@ -210,6 +266,7 @@ properties:
       cv:
         description: A number of folds, or `loo`.
         type: [integer, string]
+        default: 5
       optimizer:
         description: "`auto`, `gradient` or `grid`."
         type: string
@@ -219,7 +276,7 @@ properties:
           `tol`. For `grid`: `low`, `high`, `n_values`.
         type: ["null", object]
       loss:
-        description: What tuning minimises, `mse`, `mae`, `huber`, `quantile` or `module.function`. Scores are always RMSE.
+        description: What tuning minimises, `mse`, `mae`, `huber`, `quantile` or `module.function`. It only picks the bandwidth; the prediction stays a mean, and scores are always RMSE.
         type: string
       delta:
         description: Threshold of the `huber` loss.
@@ -245,8 +302,76 @@ properties:
         default: 1
         minimum: 1
 
+  methods:
+    description: >-
+      The methods that the tables compare, on the same splits, machines and folds. An entry holds any
+      keys of `aggregation`, which it overrides, and those below. Its rows are `<name><m>` and
+      `<name>_full`. `comb: {}` is there by default, and `false` switches an entry off.
+    type: object
+    default: {comb: {}}
+    additionalProperties: &method
+      type: [object, "null", boolean]
+      additionalProperties: false
+      properties:
+        <<: *aggregation
+        dimensions:
+          description: Projection sizes for this method, in place of the dataset's or the study's.
+          $ref: "#/properties/dimensions"
+        protocol:
+          description: >-
+            `split` (the default) is the paper's: one half of the training rows fits the machines, and the
+            other the aggregation. With `cross_fit` each fold is predicted by machines fitted on the
+            others, so all the training rows serve both.
+          enum: [split, cross_fit]
+        estimator:
+          description: >-
+            `module.Class`, a scikit-learn regressor that is fitted on the projected predictions in place of
+            the kernel average. kcagg has `kcagg.HybridAggregator` and, in `kcagg.study`, `RidgeStack`,
+            `GreedySelection`, `BestMachine` and `PlainMean`.
+          type: string
+          pattern: ^\w+(\.\w+)+$
+          errors: {pattern: "write it as module.Class."}
+        params:
+          description: The estimator's parameters. A `random_state` that is left out comes from the study's seed.
+          type: object
+        inputs:
+          description: "`true` passes the encoded features as `inputs=` to the estimator's `fit` and `predict`."
+          type: boolean
+
+  sweeps:
+    description: >-
+      Each entry runs the methods at several values of one setting, and becomes `results/<name>.csv`,
+      `.png` and `.pdf`. `false` switches one off.
+    type: object
+    default: {}
+    additionalProperties:
+      type: [object, "null", boolean]
+      not: {const: true}
+      additionalProperties: false
+      required: [datasets, vary, values]
+      properties:
+        datasets:
+          description: The datasets, one panel each.
+          $ref: "#/properties/tables/additionalProperties/properties/datasets"
+        vary:
+          description: >-
+            `n`, the rows that are simulated or drawn from a file; `noise`; or `machines`, the size of a
+            random subset of the fitted machines, which is run at each m below it.
+          enum: [n, noise, machines]
+        values:
+          description: The values.
+          type: array
+          minItems: 1
+          uniqueItems: true
+          items: {type: number}
+        methods:
+          description: The entries of `methods` to run. By default, all of them.
+          $ref: "#/properties/tables/additionalProperties/properties/methods"
+
   comparison:
-    description: The comparison with other ensembles, `snakemake results/comparison.csv`.
+    description: >-
+      `snakemake results/comparison.csv` runs these methods without projection, under both protocols, on the
+      tables' datasets.
     type: object
     additionalProperties: false
     default: {}
@@ -256,3 +381,19 @@ properties:
         type: integer
         minimum: 1
         default: 5
+      reference:
+        description: The method that the others are compared with.
+        type: string
+        default: hybrid
+      methods:
+        description: Entries like those of `methods`.
+        type: object
+        additionalProperties: *method
+        default:
+          hybrid: {estimator: kcagg.HybridAggregator}
+          hybrid_inputs: {estimator: kcagg.HybridAggregator, inputs: true}
+          ridge_stack: {estimator: kcagg.study.RidgeStack}
+          greedy_selection: {estimator: kcagg.study.GreedySelection}
+          best_machine: {estimator: kcagg.study.BestMachine}
+          comb: {}
+          plain_mean: {estimator: kcagg.study.PlainMean}

@@ -1,5 +1,8 @@
-from kcagg.study.logs import logged
-from kcagg.study.scores import read_scores, write_csv
+from _job import running
 
-with logged(snakemake.log[0]):
-    write_csv(read_scores(snakemake.params.scores), snakemake.output.csv)
+from kcagg.study.reports.scores import collect_scores
+
+with running(snakemake):
+    collect_scores(
+        files=snakemake.input.scores, csv=snakemake.output.csv, **snakemake.params.settings
+    )

@@ -1,7 +1,8 @@
-from kcagg.study.fitting import fit_family
-from kcagg.study.logs import logged
+from _job import running
 
-with logged(snakemake.log[0]):
+from kcagg.study.machines.training import fit_family
+
+with running(snakemake):
     fit_family(
-        **snakemake.params, splits=snakemake.input.splits, output=snakemake.output.predictions
+        splits=snakemake.input.splits, output=snakemake.output.machines, **snakemake.params.settings
     )

@@ -1,5 +1,14 @@
-from kcagg.study.claims.write import write_claims
-from kcagg.study.logs import logged
+from _job import running
 
-with logged(snakemake.log[0]):
-    write_claims(**snakemake.params, **snakemake.output)
+from kcagg.study.claims.judging import judge_claims
+
+with running(snakemake):
+    judge_claims(
+        files=snakemake.input.scores,
+        bounds=snakemake.input.bounds,
+        paper_tables=snakemake.input.paper_tables,
+        csv=snakemake.output.csv,
+        md=snakemake.output.md,
+        figure=[snakemake.output.png, snakemake.output.pdf],
+        **snakemake.params.settings,
+    )

@@ -1,7 +1,11 @@
-from kcagg.study.claims.bounds import measure_bounds
-from kcagg.study.logs import logged
+from _job import running
 
-with logged(snakemake.log[0]):
+from kcagg.study.claims.bounds import measure_bounds
+
+with running(snakemake):
     measure_bounds(
-        **snakemake.params, splits=snakemake.input.splits, output=snakemake.output.bounds
+        splits=snakemake.input.splits,
+        machines=snakemake.input.machines,
+        output=snakemake.output.bounds,
+        **snakemake.params.settings,
     )

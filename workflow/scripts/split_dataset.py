@@ -1,5 +1,11 @@
-from kcagg.study.logs import logged
-from kcagg.study.splits import split_dataset
+from _job import running
 
-with logged(snakemake.log[0]):
-    split_dataset(**snakemake.params, output=snakemake.output.splits)
+from kcagg.study.data.splitting import split_dataset
+
+with running(snakemake):
+    split_dataset(
+        data=snakemake.input.data,
+        splits=snakemake.output.splits,
+        test_responses=snakemake.output.test_responses,
+        **snakemake.params.settings,
+    )

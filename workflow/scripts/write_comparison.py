@@ -1,5 +1,11 @@
-from kcagg.study.comparison.report import write_comparison
-from kcagg.study.logs import logged
+from _job import running
 
-with logged(snakemake.log[0]):
-    write_comparison(**snakemake.params, **snakemake.output)
+from kcagg.study.reports.differences import write_comparison
+
+with running(snakemake):
+    write_comparison(
+        files=snakemake.input.scores,
+        csv=snakemake.output.csv,
+        figure=[snakemake.output.png, snakemake.output.pdf],
+        **snakemake.params.settings,
+    )

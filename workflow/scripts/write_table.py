@@ -1,5 +1,11 @@
-from kcagg.study.logs import logged
-from kcagg.study.tables import write_table
+from _job import running
 
-with logged(snakemake.log[0]):
-    write_table(**snakemake.params, **snakemake.output)
+from kcagg.study.reports.tables import write_table
+
+with running(snakemake):
+    write_table(
+        files=snakemake.input.scores,
+        paper_tables=snakemake.input.paper_tables,
+        outputs=dict(snakemake.output.items()),
+        **snakemake.params.settings,
+    )

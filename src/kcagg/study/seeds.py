@@ -11,7 +11,8 @@ def derive_seed(
 
     No stream depends on the core count, the order of jobs, the blocks or what else is configured.
     ``replicate`` is None for a stream that all replicates share. The study's stages are ``data``,
-    ``test``, ``halves``, ``machines:<family>``, ``folds`` and, with an ``m``, ``projection``.
+    ``test``, ``halves``, ``cross_fit``, ``machines:<family>``, ``subset``, ``folds`` and, with an
+    ``m``, ``projection``.
 
     >>> derive_seed(2022, "model1", 0, "projection", 2) == derive_seed(2022, "model1", 0, "folds")
     False

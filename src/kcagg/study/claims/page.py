@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
-from kcagg.study.claims.rules import BOUND_REPLICATES, CELLS, CLAIMS
+from kcagg.study.claims.criteria import BOUND_REPLICATES, CELLS, CLAIMS, FULL
 from kcagg.study.claims.verdicts import CELL
-from kcagg.study.estimates import CONFIDENCE
-from kcagg.study.markup import markdown_text
-from kcagg.study.methods import FULL, is_family
+from kcagg.study.names import PAPER_METHOD
+from kcagg.study.reports.estimates import CONFIDENCE
+from kcagg.study.reports.markup import markdown_text
 
 INTRODUCTION = (
     f"Intervals are {CONFIDENCE:.0%}, over replicates; comparisons are paired, and ratios are "
@@ -47,7 +47,7 @@ def _sections(claims: pd.DataFrame, scores: pd.DataFrame) -> Iterator[str]:
                 for name, rows in cells.groupby("dataset", sort=False)
             ),
         )
-    shown = scores[scores["method"].map(is_family) | (scores["method"] == FULL)]
+    shown = scores[(scores["kind"] == "best") | (scores["method"] == FULL)]
     medians = shown.pivot_table("rmse", "dataset", "method", aggfunc="median", sort=False)
     yield from ("## Median RMSE", "Where y is heavy-tailed, a few test sets decide the mean.")
     yield _table(
@@ -57,7 +57,7 @@ def _sections(claims: pd.DataFrame, scores: pd.DataFrame) -> Iterator[str]:
 
 def _methods(cells: pd.DataFrame, verdict: str) -> str:
     names = cells.loc[cells["verdict"] == verdict, "claim"].str.removeprefix(CELL)
-    families = list(filter(is_family, names))
+    families = [name for name in names if not name.startswith(PAPER_METHOD)]
     others = len(names) - len(families)
     return ", ".join(families + [f"{others} of the aggregations"] * bool(others))
 

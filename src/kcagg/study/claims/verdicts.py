@@ -1,4 +1,4 @@
-"""Each claim's estimate and verdict, for one dataset. `rules.py` states the rules."""
+"""Each claim's estimate and verdict, for one dataset. `criteria.py` states the rules."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from kcagg.study.claims import rules
-from kcagg.study.estimates import Estimate, bootstrap, geometric_mean, mean, percent_above
-from kcagg.study.methods import BEST_CHOSEN, FULL, is_aggregation, is_family, projection_size
+from kcagg.study.claims import criteria
+from kcagg.study.claims.criteria import FULL
+from kcagg.study.names import BEST_CHOSEN
+from kcagg.study.reports.estimates import Estimate, bootstrap, geometric_mean, mean, percent_above
 
 CELL = "cell_"
 
@@ -28,16 +29,19 @@ def judge(scores: pd.DataFrame, bounds: pd.DataFrame, paper: pd.DataFrame) -> It
         for column in ("rmse", "seconds")
     )
     published = paper["paper_rmse"].reindex(rmse.columns)
-    yield from _against_machines(rmse, published)
-    yield from _projection(rmse, seconds, published)
+    families = list(scores.loc[scores["kind"] == "best", "method"].unique())
+    sizes = scores.dropna(subset="m").set_index("method")["m"].to_dict()
+    yield from _against_machines(rmse, published, families)
+    yield from _projection(rmse, seconds, published, sizes)
     if len(bounds):
         yield from _theory(bounds)
     if len(paper):
         yield from _cells(rmse, paper)
 
 
-def _against_machines(rmse: pd.DataFrame, published: pd.Series) -> Iterator[Finding]:
-    families = list(filter(is_family, rmse))
+def _against_machines(
+    rmse: pd.DataFrame, published: pd.Series, families: list[str]
+) -> Iterator[Finding]:
     oracle = rmse[families].mean().idxmin()
     in_paper = 100 * (published[FULL] / published[families].min() - 1)
     yield _matches("aggregate_vs_oracle", in_paper, rmse[FULL] / rmse[oracle])
@@ -45,27 +49,26 @@ def _against_machines(rmse: pd.DataFrame, published: pd.Series) -> Iterator[Find
 
 
 def _projection(
-    rmse: pd.DataFrame, seconds: pd.DataFrame, published: pd.Series
+    rmse: pd.DataFrame, seconds: pd.DataFrame, published: pd.Series, sizes: dict[str, float]
 ) -> Iterator[Finding]:
-    sizes = {name: m for name in filter(is_aggregation, rmse) if (m := projection_size(name))}
     groups = {
-        "large": [name for name, m in sizes.items() if m >= rules.LARGE],
-        "small": [name for name, m in sizes.items() if m <= rules.SMALL],
+        "large": [name for name, m in sizes.items() if m >= criteria.LARGE],
+        "small": [name for name, m in sizes.items() if m <= criteria.SMALL],
     } | {name: [name] for name in sizes}
     for group, names in groups.items():
         if names:
             in_paper = 100 * (published[names].mean(skipna=False) / published[FULL] - 1)
             yield _matches(f"projection_{group}", in_paper, rmse[names].mean(axis=1) / rmse[FULL])
             speedup = geometric_mean(seconds[FULL] / seconds[names].mean(axis=1))
-            verdict = _at_most(speedup, rules.SPEEDUP, below="fails", above="holds")
-            yield Finding(f"speedup_{group}", rules.SPEEDUP, speedup, verdict)
+            verdict = _at_most(speedup, criteria.SPEEDUP, below="fails", above="holds")
+            yield Finding(f"speedup_{group}", criteria.SPEEDUP, speedup, verdict)
 
 
 def _theory(bounds: pd.DataFrame) -> Iterator[Finding]:
     promised = bounds[np.isfinite(bounds["distortion_bound"])]
     beyond = mean(100 * promised.groupby("replicate")["beyond_bound"].mean())
-    verdict = _at_most(beyond, 100 * rules.RISK) if len(promised) else "vacuous"
-    yield Finding("proposition1", 100 * rules.RISK, beyond, verdict)
+    verdict = _at_most(beyond, 100 * criteria.RISK) if len(promised) else "vacuous"
+    yield Finding("proposition1", 100 * criteria.RISK, beyond, verdict)
 
     worst = bounds.assign(gap=bounds["gap"] / bounds["gap_bound"]).groupby("replicate").max()
     machines = worst["machines"].max()
@@ -91,14 +94,14 @@ def _cells(rmse: pd.DataFrame, paper: pd.DataFrame) -> Iterator[Finding]:
     for method in rmse.columns.intersection(paper.index, sort=False):
         theirs, spread = paper.loc[method]
         ours = mean(rmse[method])
-        error = math.hypot(rmse[method].sem(), spread / math.sqrt(rules.PAPER_REPLICATES))
-        low, high = ours.value - rules.ERRORS * error, ours.value + rules.ERRORS * error
+        error = math.hypot(rmse[method].sem(), spread / math.sqrt(criteria.PAPER_REPLICATES))
+        low, high = ours.value - criteria.ERRORS * error, ours.value + criteria.ERRORS * error
         yield Finding(CELL + method, theirs, ours, _compare(low, high, theirs))
 
 
 def _matches(claim: str, in_paper: float, ratios: pd.Series) -> Finding:
     excess = percent_above(ratios)
-    return Finding(claim, in_paper, excess, _at_most(excess, rules.MARGIN))
+    return Finding(claim, in_paper, excess, _at_most(excess, criteria.MARGIN))
 
 
 def _at_most(estimate: Estimate, limit: float, below: str = "holds", above: str = "fails") -> str:

@@ -1,0 +1,1 @@
+"""The aggregation: project the predictions, tune the bandwidth or fit an estimator, and score."""

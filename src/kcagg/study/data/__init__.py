@@ -1,0 +1,1 @@
+"""The datasets: simulated or read, and then split."""

@@ -1,0 +1,1 @@
+"""The machines: fitted one family at a time, and read back together."""
