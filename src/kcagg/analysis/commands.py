@@ -46,7 +46,7 @@ def fit_file(
     _check_report(report, [train])
     data = _read_training(train, roles, spelling)
     evaluation, model = _measure_and_fit(data, coverage, seed, with_importance=True)
-    model._training = replace(model._training, reading=data.schema.to_json())
+    model._training = replace(model._training, reading=data.schema)
     model.save(output)
     _write_report(report, evaluation, data.schema.target)
 
@@ -161,7 +161,7 @@ def _load(path: Path) -> tuple[Model, FileSchema]:
     model = load(path)
     training = model._training
     if training.reading is not None:
-        return model, FileSchema.from_json(training.reading)
+        return model, training.reading
     if isinstance(model, BaseAggregator) and model._needs_inputs():
         raise DataError(f"{path}: was fitted with separate inputs, so use it from Python")
     is_aggregator = isinstance(model, BaseAggregator)

@@ -1,17 +1,22 @@
 """The model file: a zip archive with a stable part and a fitted part.
 
-The stable part holds the training rows (`rows`) and the settings (`settings`). Every later release
-reads it, so its layout changes only together with the format number. The fitted part (`state`)
-mirrors today's classes, and serves only the versions that wrote it. Both write their values as
-JSON (`values`), and neither builds anything that `allowed` does not list. `archive` puts the parts
-together. docs/model-file.md gives the layout.
+The stable part holds the training rows (`rows`), how their file was read (`file_schema`) and the
+settings (`settings`). Every later release reads it, so its layout changes only together with the
+format number. The fitted part (`state`) mirrors today's classes, and serves only the versions that
+wrote it. Both write their values as JSON (`values`), and neither builds anything that `allowed`
+does not list. `archive` puts the parts together. docs/model-file.md gives the layout.
 """
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
+
+if TYPE_CHECKING:
+    from kcagg.reading import FileSchema
 
 
 @dataclass(frozen=True)
@@ -26,4 +31,4 @@ class Training:
     groups: ArrayLike | None
     inputs: Any
     unread: Sequence[int]  # the positions of the columns of X that nothing learns from
-    reading: dict[str, Any] | None = None  # how the training file was read, if there was one
+    reading: FileSchema | None = None  # how the training file was read, if there was one

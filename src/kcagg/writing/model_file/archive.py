@@ -19,6 +19,7 @@ from kcagg.reading.limits import check_memory
 from kcagg.writing.atomic import writing
 from kcagg.writing.model_file import Training, allowed
 from kcagg.writing.model_file.allowed import NotAllowedError
+from kcagg.writing.model_file.file_schema import decode_schema, encode_schema
 from kcagg.writing.model_file.rows import decode_table, decoded_size, encode_table, unstored_columns
 from kcagg.writing.model_file.settings import decode_settings, encode_settings
 from kcagg.writing.model_file.state import StateDecoder, StateEncoder, restore
@@ -99,7 +100,7 @@ def _stable_part(kind: type, training: Training) -> tuple[dict[str, Any], Json]:
         "kcagg": kcagg.__version__,
         "seed": training.seed,
         "target": name if isinstance(name, str) else None,
-        "reading": training.reading,
+        "reading": training.reading and encode_schema(training.reading),
     }
     tables = {"X": training.X, "y": _response_table(training), "inputs": training.inputs}
     for name, table in tables.items():
@@ -137,7 +138,7 @@ def _read_stable_part(archive: zipfile.ZipFile, manifest: Json, size: int) -> tu
         groups=per_row.get("groups"),
         inputs=tables.get("inputs"),
         unread=unstored_columns(manifest["X"]),
-        reading=manifest["reading"],
+        reading=manifest["reading"] and decode_schema(manifest["reading"]),
     )
 
 
