@@ -1,12 +1,13 @@
 """Predictions and errors against R's values and against plain loops."""
 
+import sys
 from pathlib import Path
 
 import formula
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import mean_absolute_error, mean_pinball_loss
 from sklearn.model_selection import (
     GroupKFold,
@@ -20,6 +21,8 @@ from sklearn.model_selection import (
 
 from kcagg import KernelAggregator, compare_kernels
 from kcagg.core.kernels import KERNELS
+from kcagg.core.method import Method
+from kcagg.core.space import fit_space
 
 REFERENCE = Path(__file__).parents[1] / "reference" / "kernels"
 SHAPE = {"alpha": 1.5, "sigma": 0.7, "support": 2.0, "quorum": 0.6}
@@ -129,6 +132,15 @@ def test_projection_and_scaling_come_before_the_distance():
         assert_allclose(
             model.predict(queries), formula.predict(points, y, targets, model.bandwidth_)
         )
+
+
+def test_projecting_gives_the_same_numbers_without_numba(monkeypatch):
+    rows, _ = formula.machines(100, 40)
+    queries = np.where(np.eye(9, 40), 1e6, rows[:9])
+    method = Method(n_components=5, scale="minmax")
+    compiled = fit_space(rows, method, seed=0).embed(queries)
+    monkeypatch.delitem(sys.modules, "numba")
+    assert_array_equal(fit_space(rows, method, seed=0).embed(queries), compiled)
 
 
 def test_mixcobra_adds_the_standardised_inputs_to_the_distance():

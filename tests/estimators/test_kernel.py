@@ -161,6 +161,17 @@ def test_later_changes_to_the_training_arrays_do_not_reach_the_model():
     assert_array_equal(model.predict(ROWS), expected)
 
 
+@pytest.mark.parametrize("params", [{}, {"n_components": 3}, {"input_weight": 0.5}])
+def test_a_large_array_is_saved_only_as_it_was_fitted(params, tmp_path):
+    rows, y = formula.machines(300, 500)
+    model = KernelAggregator(**params).fit(rows, y, np.arange(300) % 3, inputs=rows[:, :2])
+    model.save(tmp_path / "before.kcagg")
+    rows[1] += 0.01
+    with pytest.raises(ValueError, match="X has been changed since fit"):
+        model.save(tmp_path / "after.kcagg")
+    assert [path.name for path in tmp_path.iterdir()] == ["before.kcagg"]
+
+
 def test_memory_does_not_grow_with_the_pairs():
     rows, y = formula.machines(30_000, 8)
     KernelAggregator().fit(ROWS, Y)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from kcagg.core.pairs import Pairs
 from kcagg.core.space import Projected, Space, fit_space
 from kcagg.core.threads import using_threads
 from kcagg.core.tuning import FoldLabels, Validation, tune_kernels
+
+_SMALL_JOB = 2**20  # queries × rows × columns
 
 
 class Explanation(NamedTuple):
@@ -73,7 +76,10 @@ class KernelAverage:
 
     def predict(self, predictions: np.ndarray, inputs: np.ndarray | None = None) -> np.ndarray:
         """Return the kernel average at each new row."""
-        with using_threads(self.method.n_jobs):
+        # A small job uses neither our threads nor BLAS's, and setting them takes time.
+        is_small = len(predictions) * self.points.values.size <= _SMALL_JOB
+        is_small &= not self.points.by_product and self.space.projection is None
+        with nullcontext() if is_small else using_threads(self.method.n_jobs):
             pairs = Pairs(self.embed(predictions, inputs), self.points)
             return _average(pairs, self.responses, self.method, self.bandwidth / self.space.unit)
 

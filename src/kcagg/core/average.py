@@ -17,6 +17,7 @@ from kcagg.core.sums import (
     TOTAL,
     WEIGHT,
     accumulate,
+    divide,
     fresh_state,
     track_extremes,
 )
@@ -34,21 +35,16 @@ class Responses(NamedTuple):
     def of(cls, y: np.ndarray, sample_weight: np.ndarray | None) -> Responses:
         weights = np.ones(len(y)) if sample_weight is None else sample_weight / sample_weight.max()
         centre = float(np.partition(y, len(y) // 2)[len(y) // 2])
-        unit = float(np.abs(y - centre).max()) or 1.0
-        return cls(weights, weights * ((y - centre) / unit), centre, unit)
+        centred = y - centre
+        unit = float(np.abs(centred).max()) or 1.0
+        return cls(weights, weights * (centred / unit), centre, unit)
 
     def astype(self, dtype: type) -> Responses:
         return Responses(self.weights.astype(dtype), self.totals.astype(dtype), *self[2:])
 
-    def mean(
-        self, totals: np.ndarray, weights: np.ndarray, empty: np.ndarray | float
-    ) -> np.ndarray:
-        """The average in the units of y, or `empty` where there is no weight."""
-        with np.errstate(invalid="ignore", divide="ignore"):
-            means = (totals / weights).astype(np.float64, copy=False)
-        means *= self.unit
-        means += self.centre
-        return means if weights.min(initial=1) > 0 else np.where(weights > 0, means, empty)
+    def mean(self, totals: np.ndarray, weights: np.ndarray, empty: np.ndarray) -> np.ndarray:
+        """Return averages of shape (bandwidths, queries), or `empty` where there is no weight."""
+        return divide(totals, weights, self.unit, self.centre, empty)
 
 
 class Extremes(NamedTuple):
@@ -88,9 +84,10 @@ def average(
 
     pairs.visit(visit, kernel.power)
     can_be_empty = on_empty == "nearest" and not kernel.memoryless
-    empty = _nearest_response(state[0], responses) if can_be_empty else 0.0
+    empty = _nearest_response(state[0], responses) if can_be_empty else np.zeros(pairs.shape[0])
     return responses.mean(state[..., TOTAL], state[..., WEIGHT], empty)
 
 
 def _nearest_response(state: np.ndarray, responses: Responses) -> np.ndarray:
-    return responses.mean(state[:, NEAREST_TOTAL], state[:, NEAREST_WEIGHT], 0.0)
+    totals, weights = state[None, :, NEAREST_TOTAL], state[None, :, NEAREST_WEIGHT]
+    return responses.mean(totals, weights, np.zeros(len(state)))[0]

@@ -26,7 +26,7 @@ class Points:
         self.metric = metric
         self.by_product = metric == L2 and values.shape[1] > NARROW
         self.values: np.ndarray = np.asarray(values, dtype, order="C" if self.by_product else "F")
-        self.norms = _squared_norms(self.values) if self.by_product else np.empty(0)
+        self.norms = squared_norms(self.values) if self.by_product else np.empty(0)
 
     def take(self, rows: np.ndarray) -> Points:
         taken = self.values[rows] if self.by_product else self.values.T.take(rows, axis=1).T
@@ -36,7 +36,7 @@ class Points:
         """Fill `out` with the distances, to the metric's power, from `queries` to `rows`."""
         if self.by_product:
             np.matmul(queries, self.values[rows].T, out=out)
-            _expand(out, _squared_norms(queries), self.norms[rows])
+            _expand(out, squared_norms(queries), self.norms[rows])
             return
         columns = np.asarray(self.values.T, order="C")
         if self.metric.name != "quorum":
@@ -54,7 +54,7 @@ class Points:
 
 
 @compiled
-def _squared_norms(values: np.ndarray) -> np.ndarray:
+def squared_norms(values: np.ndarray) -> np.ndarray:
     norms = np.empty(len(values), values.dtype)
     for i in range(len(values)):
         total = values.dtype.type(0)
@@ -83,8 +83,9 @@ def _sum_gaps(
     queries: np.ndarray, columns: np.ndarray, first: int, squared: bool, out: np.ndarray
 ) -> None:
     width, offset, zero = len(columns), np.uint64(first), out.dtype.type(0)
-    for start in range(0, out.shape[1], _CHUNK):
-        low, high = np.uint64(start), np.uint64(min(start + _CHUNK, out.shape[1]))
+    step = _CHUNK if out.shape[1] > 2 * _CHUNK else 2 * _CHUNK  # A short last stretch is slow.
+    for start in range(0, out.shape[1], step):
+        low, high = np.uint64(start), np.uint64(min(start + step, out.shape[1]))
         for i in range(len(queries)):
             for j in range(0, width - 3, 4):  # four columns to each load and store of `out`
                 p, q, r, s = queries[i, j], queries[i, j + 1], queries[i, j + 2], queries[i, j + 3]

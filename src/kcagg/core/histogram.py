@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,13 +21,20 @@ from kcagg.core.pairs import Pairs
 
 _MAX_OCTAVES = 100
 _ONE = 127 << 23  # the bits of 1.0 in single precision
+_NEGLIGIBLE = {real: float(np.finfo(real).tiny) ** 0.75 for real in (np.float32, np.float64)}
 _OFF_ROUND = 0.8137  # keeps the distances of whole-numbered data off the bins' edges
 
 
 def ladder(steps: np.ndarray, per_octave: int) -> np.ndarray:
     """The bins' scale: 2 ** (steps / per_octave) at whole octaves, and linear between them."""
-    octaves, within = np.divmod(steps, per_octave)
-    return (1 + within / per_octave) * 2.0**octaves
+    places = steps / per_octave
+    octaves = np.floor(places)
+    return (places - octaves + 1) * np.exp2(octaves)
+
+
+@lru_cache(64)
+def _middles(bins: int, per_octave: int, lowest: float) -> np.ndarray:
+    return np.concatenate([[lowest], ladder(np.arange(bins + 1) + 0.5, per_octave)])
 
 
 class Histogram:
@@ -52,8 +60,8 @@ class Histogram:
     ) -> None:
         self.kernel, self.responses = kernel, responses
         parts = [extremes(part, responses, kernel) for part in pairs]
-        ends = Extremes(*map(np.concatenate, zip(*parts, strict=True)))
-        self.empty = ends.response if on_empty == "nearest" else 0.0
+        ends = Extremes(*np.concatenate(parts, axis=1))
+        self.empty = ends.response if on_empty == "nearest" else np.zeros(len(ends.response))
         self.floor = 0.0 if kernel.memoryless else ends.nearest.min()
         self.farthest = ends.farthest.max()
         self._place_bins(ends.nearest - self.floor, (_OFF_ROUND * extent) ** kernel.power, from_top)
@@ -71,9 +79,8 @@ class Histogram:
         self.counts[..., -1] = 0  # the hidden pairs
         if kernel.flat:
             _cumulate(self.counts)
-        middles = ladder(np.arange(bins + 1) + 0.5, self.per_octave)
-        lowest = 0.0 if kernel.memoryless else 0.5
-        self.centres = self.floor + self.bottom * np.concatenate([[lowest], middles])
+        middles = _middles(bins, self.per_octave, 0.0 if kernel.memoryless else 0.5)
+        self.centres = self.floor + self.bottom * middles
 
     def _place_bins(self, nearest: np.ndarray, anchor: float, from_top: bool) -> None:
         """Span whole octaves of `anchor`, so the edges follow the data's scale and nothing else."""
@@ -120,10 +127,9 @@ class Histogram:
         return self.responses.unit * (total_slopes - totals / weights * weight_slopes) / weights
 
     def _sums(self, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        dtype = self.counts.dtype
         # Products of smaller weights would be subnormal, which processors handle slowly.
-        curves = np.where(np.abs(curves) > np.finfo(dtype).tiny ** 0.75, curves, 0).astype(dtype)
-        sums = curves @ self.counts.reshape(-1, len(self.centres)).T
+        curves[np.abs(curves) <= _NEGLIGIBLE[self.counts.dtype.type]] = 0
+        sums = curves.astype(self.counts.dtype) @ self.counts.reshape(-1, len(self.centres)).T
         return sums[:, 0::2], sums[:, 1::2]
 
 

@@ -71,9 +71,9 @@ class Kernel:
 
     def lengths(self, bandwidths: np.ndarray, dtype: np.dtype) -> np.ndarray:
         """Each bandwidth ** power, kept where a distance can be divided by it in `dtype`."""
-        bound = float(np.finfo(dtype).max) ** 0.92
-        with np.errstate(over="ignore"):
-            return np.clip(bandwidths**self.power, 1 / bound, bound)
+        digits = 35 if dtype == np.float32 else 283
+        bound = 10.0 ** min(digits / self.power, 300)
+        return np.minimum(np.maximum(bandwidths, 1 / bound), bound) ** self.power
 
     def weights(self, v: np.ndarray) -> np.ndarray:
         """K(v), up to a constant along the last axis."""
@@ -91,8 +91,10 @@ class Kernel:
     def _envelope(self, v: np.ndarray) -> np.ndarray:
         if not self.decay:
             return np.ones(1)
-        exponent = self.decay * (v.min(axis=-1, keepdims=True) - v)
-        return np.exp(np.maximum(exponent, -700.0))  # NumPy is slow where exp underflows
+        exponent = v.min(axis=-1, keepdims=True) - v
+        exponent *= self.decay
+        np.maximum(exponent, -700.0, out=exponent)  # NumPy is slow where exp underflows.
+        return np.exp(exponent, out=exponent)
 
 
 def _polynomial(degree: int, metric: Metric = L2) -> Kernel:

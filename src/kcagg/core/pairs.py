@@ -16,6 +16,7 @@ Visitor = Callable[[slice, slice, np.ndarray], None]
 # (queries, pairs) of a tile. Differences want it in cache; a matrix product wants it large.
 _TILE, _PRODUCT_TILE = (128, 2**17), (1024, 2**20)
 _SHARED_WORK = 2**18  # fewer narrow pairs than this are not worth waking threads for
+_SHARED_PRODUCT = 2**25  # Nor is a symmetric product of fewer multiplications than this.
 HELD_PAIRS = 2**26  # the most distances ever kept: 256 MiB in single precision
 
 
@@ -62,7 +63,7 @@ class Pairs:
         symmetric = self.points.by_product and self.queries is self.points.values
         if not symmetric:
             for_each(lambda block: self._fill(block, everything, held[block]), blocks)
-        elif size <= _TILE[1]:  # in one call, BLAS sees the symmetry by itself
+        elif size * self.queries.shape[1] <= _SHARED_PRODUCT:  # BLAS sees the symmetry by itself.
             self._fill(everything, everything, held)
         else:
             for_each(fill_and_mirror, [*combinations(blocks, 2), *zip(blocks, blocks, strict=True)])
@@ -87,9 +88,9 @@ class Pairs:
         """Equal blocks of queries; an even number of them, so that two threads end together."""
         queries, rows = self.shape
         columns = self.queries.shape[1] if self._held is None else 0
-        count = 1
-        if queries * rows * (1 + columns // NARROW) > _SHARED_WORK:
-            count = min(2 * -(-queries // (2 * height)), queries)
+        if queries * rows * (1 + columns // NARROW) <= _SHARED_WORK:
+            return [slice(0, queries)]
+        count = min(2 * -(-queries // (2 * height)), queries)
         return [slice(queries * i // count, queries * (i + 1) // count) for i in range(count)]
 
     def _tiles(self, block: slice, size: int) -> Iterator[tuple[slice, np.ndarray]]:

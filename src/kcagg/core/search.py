@@ -10,6 +10,7 @@ import numpy as np
 
 from kcagg.core.checks import require
 from kcagg.core.histogram import Histogram, ladder
+from kcagg.core.kernels import Kernel
 from kcagg.core.losses import Loss
 from kcagg.core.optimizers import Trace, gradient_descent
 
@@ -28,9 +29,13 @@ class Objective:
     loss: Loss
 
     def errors(self, bandwidths: np.ndarray) -> np.ndarray:
-        batches = (bandwidths[i : i + _BATCH] for i in range(0, len(bandwidths), _BATCH))
-        residuals = (self.y - self.histogram.predictions(h / self.unit) for h in batches)
-        return np.concatenate([self.loss.value(batch) @ self.shares for batch in residuals])
+        errors = np.empty(len(bandwidths))
+        for start in range(0, len(bandwidths), _BATCH):
+            batch = slice(start, start + _BATCH)
+            residuals = self.histogram.predictions(bandwidths[batch] / self.unit)
+            np.subtract(self.y, residuals, out=residuals)
+            errors[batch] = self.loss.value(residuals) @ self.shares
+        return errors
 
     def slope(self, bandwidth: float) -> float:
         """The derivative of the error with respect to the logarithm of the bandwidth."""
@@ -94,16 +99,23 @@ def _zoom(objective: Objective) -> Trace:
     coarse = objective.rungs(marks, per_octave)
     errors = objective.errors(coarse)
 
-    order = np.argsort(errors, kind="stable")
-    if kernel.differentiable:  # a smooth curve: the best point, and any rival valley
-        valleys = np.flatnonzero((errors[1:-1] < errors[:-2]) & (errors[1:-1] < errors[2:])) + 1
-        rivals = valleys[errors[valleys] < errors[order[0]] + 0.03 * abs(errors[order[0]])]
-        centres = np.append(rivals[np.argsort(errors[rivals])][:2], order[0])
-    else:
-        centres = order[: 8 if kernel.flat else 2]
-    steps = np.unique(marks[centres, None] + np.arange(1 - stride, stride))
-    fine = objective.rungs(steps[steps % stride != 0], per_octave)
-    return Trace.of_search(np.append(coarse, fine), np.append(errors, objective.errors(fine)))
+    centres = _most_promising(errors.tolist(), kernel)
+    steps = [stride * i + step for i in centres for step in range(1 - stride, stride) if step]
+    fine = objective.rungs(np.array(sorted(set(steps))), per_octave)
+    points, values = (coarse, fine), (errors, objective.errors(fine))
+    return Trace.of_search(np.concatenate(points), np.concatenate(values))
+
+
+def _most_promising(errors: list[float], kernel: Kernel) -> list[int]:
+    """Return the positions in a coarse scan that deserve a closer look."""
+    order = sorted(range(len(errors)), key=errors.__getitem__)
+    if not kernel.differentiable:
+        return order[: 8 if kernel.flat else 2]
+    # On a smooth curve, the least error lies near the best point or in a valley nearly as low.
+    bar = errors[order[0]] + 0.03 * abs(errors[order[0]])
+    inner = (i for i in order if errors[i] < bar and 0 < i < len(errors) - 1)
+    valleys = [i for i in inner if errors[i] < min(errors[i - 1], errors[i + 1])]
+    return [order[0], *valleys[:2]]
 
 
 def _descend(objective: Objective, params: dict[str, Any]) -> Trace:

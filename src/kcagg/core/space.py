@@ -1,11 +1,13 @@
 """The space in which distances are taken: predictions centred, scaled, projected and mixed.
 
-It needs only NumPy, so that a job that merely projects need not wait for numba.
+Loading numba takes longer than most projections do, so a process that has not loaded it already
+gets the same numbers from NumPy.
 """
 
 from __future__ import annotations
 
 import math
+import sys
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -16,8 +18,7 @@ from kcagg.core.projection import gaussian_projection, principal_axes, sparse_pr
 from kcagg.core.threads import for_each
 from kcagg.core.wild import WILD, Screen
 
-_CHUNK = 2**16  # Entries are centred this many at a time, so that they stay in the cache.
-_SHARED_CHUNKS = 8  # A thread takes this many at a time.
+_CHUNK = 2**18  # Entries are centred this many at a time, so a large input is never copied whole.
 _ROUNDING = 1e-13  # A column that varies by less than this share of its size is constant.
 
 
@@ -66,7 +67,7 @@ class Space:
     scaling: np.ndarray | None = None
 
     def project(self, predictions: np.ndarray, inputs: np.ndarray | None = None) -> Projected:
-        """Place rows in the space."""
+        """Place rows in the space, as `embed` does, together with their inputs."""
         origin = self.centre * self.factor
         if self.projection is not None:
             origin = origin @ self.projection
@@ -86,17 +87,16 @@ class Space:
         points = np.empty((len(values), width))
         step = max(1, _CHUNK // len(self.centre))
 
-        def fill(first: int) -> None:
-            for start in range(first, min(first + _SHARED_CHUNKS * step, len(values)), step):
-                chunk, out = values[start : start + step], points[start : start + step]
-                centred = out if self.projection is None else np.empty(chunk.shape)
-                np.subtract(chunk, self.centre, out=centred)
-                centred *= self.factor
+        def fill(start: int) -> None:
+            chunk = np.ascontiguousarray(values[start : start + step], dtype=np.float64)
+            out = points[start : start + step]
+            centred = out if self.projection is None else np.empty(chunk.shape)
+            if _centre_rows(chunk, self.centre, self.factor, centred) > self.screen.limit:
                 self.screen.apply(centred)
-                if self.projection is not None:
-                    np.matmul(centred, self.projection, out=out)
+            if self.projection is not None:
+                np.matmul(centred, self.projection, out=out)
 
-        for_each(fill, range(0, len(values), _SHARED_CHUNKS * step))
+        for_each(fill, range(0, len(values), step))
         return points
 
 
@@ -156,7 +156,7 @@ def fit_space(
 
 def _fit_scale(values: np.ndarray, scale: str | None, weights: np.ndarray) -> Space:
     values = np.asarray(values, np.float64)
-    low, high = values.min(axis=0), values.max(axis=0)
+    low, high = _column_bounds(values)
     ranges = high - low
     if not np.isfinite(ranges).all():
         column = np.flatnonzero(~np.isfinite(ranges))[0]
@@ -211,3 +211,22 @@ def _transform(transformer: Transformer, values: np.ndarray) -> np.ndarray:
 def _deviations(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     shares = weights / weights.sum()
     return np.array([np.sqrt(shares @ (column - shares @ column) ** 2) for column in values.T])
+
+
+def _column_bounds(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if "numba" not in sys.modules:
+        return values.min(axis=0), values.max(axis=0)
+    from kcagg.core.centring import column_bounds
+
+    return column_bounds(values)
+
+
+def _centre_rows(
+    values: np.ndarray, centre: np.ndarray, factor: np.ndarray, out: np.ndarray
+) -> float:
+    if "numba" not in sys.modules:
+        np.multiply(np.subtract(values, centre, out=out), factor, out=out)
+        return max(out.max(), -out.min())
+    from kcagg.core.centring import centre_rows
+
+    return centre_rows(values, centre, factor, out)

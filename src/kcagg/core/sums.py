@@ -52,12 +52,12 @@ def accumulate(
     """Add the weights 2 ** (-rate * (tile - nearest)) * factor to each query's sums."""
     real = tile.dtype.type
     zero, hidden = real(0), real(np.inf)
+    before = state[:, NEAREST].copy()
+    track_extremes(tile, weights, totals, factor is not None, state)
     for i in range(len(tile)):
         row, kept = tile[i], state[i]
-        before = kept[NEAREST]
-        track_extremes(tile[i : i + 1], weights, totals, factor is not None, state[i : i + 1])
-        if kept[NEAREST] < before < np.inf:  # earlier tiles were relative to a farther row
-            shrink = 0.5 ** (rate * (before - kept[NEAREST]))
+        if kept[NEAREST] < before[i] < np.inf:  # Earlier tiles were relative to a farther row.
+            shrink = 0.5 ** (rate * (before[i] - kept[NEAREST]))
             kept[WEIGHT] *= shrink
             kept[TOTAL] *= shrink
         nearest, halvings = real(kept[NEAREST]), real(rate)
@@ -71,3 +71,16 @@ def accumulate(
             total += value * totals[k]
         kept[WEIGHT] += weight
         kept[TOTAL] += total
+
+
+@compiled
+def divide(
+    totals: np.ndarray, weights: np.ndarray, unit: float, centre: float, empty: np.ndarray
+) -> np.ndarray:
+    """Turn sums into averages in the units of y. A query with no weight gets its `empty`."""
+    means = np.empty(totals.shape)
+    for i in range(len(totals)):
+        for k in range(totals.shape[1]):
+            mean = centre + unit * (totals[i, k] / weights[i, k])
+            means[i, k] = mean if weights[i, k] > 0 else empty[k]
+    return means

@@ -10,21 +10,19 @@ cost ten times the product, and far more on a busy machine.
 
 import os
 import sys
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, lru_cache
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 Item = TypeVar("Item")
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
-_lowering = threading.Lock()
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -33,7 +31,7 @@ def count_threads(n_jobs: int | None) -> int:
     The cores are counted by joblib, which heeds CPU affinity and a container's quota.
     """
     if n_jobs is None:
-        return _threads.get() or min(_counts("blas"), default=1)
+        return _threads.get() or min((each.num_threads for each in _find("blas")), default=1)
     if n_jobs > 0:
         return n_jobs
     import joblib
@@ -45,18 +43,23 @@ def count_threads(n_jobs: int | None) -> int:
 def using_threads(n_jobs: int | None) -> Iterator[None]:
     """Within the block, give `for_each` that many threads and BLAS just one."""
     token = _threads.set(count_threads(n_jobs))
+    lowered = _lower("blas")
     try:
-        with _one_thread("blas"):
-            yield
+        yield
     finally:
+        _restore(lowered)
         _threads.reset(token)
 
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
     """Hold OpenMP to one thread as well, for code such as a user's machine that may use it."""
-    with _one_thread("openmp"), using_threads(1):
-        yield
+    lowered = _lower("openmp")
+    try:
+        with using_threads(1):
+            yield
+    finally:
+        _restore(lowered)
 
 
 def for_each(function: Callable[[Item], object], items: Sequence[Item]) -> None:
@@ -82,31 +85,32 @@ def for_each(function: Callable[[Item], object], items: Sequence[Item]) -> None:
             other.result()
 
 
-def _one_thread(api: str) -> AbstractContextManager:
-    # BLAS has one setting for the whole process. A caller that finds it lowered, or being
-    # lowered, must leave it alone: were it the last to finish, it would restore a count of 1.
-    if not _lowering.acquire(blocking=False):
-        return nullcontext()
-    try:
-        counts, libraries = _counts(api), _libraries(api, len(sys.modules))
-        if max(counts, default=1) == 1:
-            return nullcontext()
-        if min(counts) == 1:
-            pairs = zip(libraries.lib_controllers, counts, strict=False)
-            libraries = libraries.select(filepath=[each.filepath for each, n in pairs if n > 1])
-        return libraries.limit(limits=1)
-    finally:
-        _lowering.release()
+def _lower(api: str) -> dict[LibController, int]:
+    # BLAS has one setting for the whole process. A caller that finds it lowered already must leave
+    # it alone: were it the last to finish, it would restore a count of 1 for ever.
+    lowered = {each: count for each in _find(api) if (count := each.num_threads) > 1}
+    for library in lowered:
+        library.set_num_threads(1)
+    return lowered
 
 
-def _counts(api: str) -> list[int]:
-    return [each.num_threads for each in _libraries(api, len(sys.modules)).lib_controllers]
+def _restore(lowered: dict[LibController, int]) -> None:
+    for library, count in lowered.items():
+        library.set_num_threads(count)
+    for library in lowered:
+        # From version 3.8, threadpoolctl ignores all other threads until this one lets go.
+        if hasattr(library, "clear_controlling_thread"):
+            library.clear_controlling_thread()
+
+
+def _find(api: str) -> list[LibController]:
+    return _libraries(api, len(sys.modules))
 
 
 @lru_cache(2)
-def _libraries(api: str, modules: int) -> ThreadpoolController:
+def _libraries(api: str, modules: int) -> list[LibController]:
     """Look again after any import, since it may bring a library of its own, as SciPy does."""
-    return ThreadpoolController().select(user_api=api)
+    return ThreadpoolController().select(user_api=api).lib_controllers
 
 
 @cache

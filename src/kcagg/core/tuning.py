@@ -62,7 +62,8 @@ def tune_bandwidth(
     -------
     Tuned
     """
-    return tune_kernels(train, y, [method], folds, Responses.of(y, sample_weight))[0]
+    with using_threads(method.n_jobs):
+        return tune_kernels(train, y, [method], folds, Responses.of(y, sample_weight))[0]
 
 
 def tune_kernels(
@@ -75,14 +76,14 @@ def tune_kernels(
     """Tune methods that differ only in their kernel, on shared distances."""
     setting = methods[0].input_weight
     best: dict[int, Tuned] = {}
-    with using_threads(methods[0].n_jobs):
-        for input_weight in _INPUT_WEIGHTS if setting == "auto" else [float(setting)]:
-            validation = Validation(train, input_weight, y, responses, folds)
-            # Kernels of one metric come together, so that its distances are computed once.
-            for i, each in sorted(enumerate(methods), key=lambda m: m[1].make_kernel().metric):
-                tuned = validation.tune(each)
-                if i not in best or tuned.cv_error < best[i].cv_error:
-                    best[i] = tuned
+    # Kernels of one metric come together, so that its distances are computed once.
+    kernels = sorted(enumerate(each.make_kernel() for each in methods), key=lambda k: k[1].metric)
+    for input_weight in _INPUT_WEIGHTS if setting == "auto" else [float(setting)]:
+        validation = Validation(train, input_weight, y, responses, folds)
+        for i, kernel in kernels:
+            tuned = validation.tune(methods[i], kernel)
+            if i not in best or tuned.cv_error < best[i].cv_error:
+                best[i] = tuned
     return [best[i] for i in range(len(methods))]
 
 
@@ -106,9 +107,8 @@ class Validation:
         self.shares = weights / weights.sum()
         self._pairs: dict[tuple[Metric, type], list[Pairs]] = {}
 
-    def tune(self, method: Method) -> Tuned:
+    def tune(self, method: Method, kernel: Kernel) -> Tuned:
         """Tune in single precision, and again in double if the answer was beyond its reach."""
-        kernel = method.make_kernel()
         if kernel.power <= 4 and self.bulk > 1e-4:  # Otherwise typical distances could underflow.
             objective = self._objective(method, kernel, np.float32)
             if objective.histogram.is_complete:
@@ -143,9 +143,9 @@ class Validation:
         predictions = [
             average_nearby(p, responses, kernel, lengths, method.on_empty) for p in pairs
         ]
-        residuals = self.y - np.hstack(predictions)
+        residuals = self.y - np.concatenate(predictions, axis=1)
         errors = trace.values[finalists] = objective.loss.value(residuals) @ self.shares
-        best = np.argmin(errors)
+        best = errors.argmin()
         bandwidth = float(trace.points[finalists[best]])
         tuned = Tuned(bandwidth, self.input_weight, float(errors[best]), residuals[best], trace)
 

@@ -22,8 +22,6 @@ class Screen(NamedTuple):
 
     def apply(self, centred: np.ndarray) -> None:
         """Replace each wild value, in place, by the median of its row, kept within its column."""
-        if max(centred.max(), -centred.min()) <= self.limit:
-            return
         np.clip(centred, -_FAR, _FAR, out=centred)
         is_wild = np.abs(centred) > self.limit
         counts = is_wild.sum(axis=1)

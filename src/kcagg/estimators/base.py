@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
@@ -14,6 +15,7 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from kcagg.core.checks import is_count
+from kcagg.core.distances import squared_norms
 from kcagg.estimators.saving import SaveMixin
 
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
@@ -47,9 +49,11 @@ class BaseRegressor(SaveMixin, RegressorMixin, BaseEstimator):
             raise
 
     def _forget(self) -> None:
-        for name in list(vars(self)):
-            if name.endswith("_") or name in ("_training", "_distribution"):
-                delattr(self, name)
+        for name in [name for name in vars(self) if name[-1] == "_"] + [
+            "_training",
+            "_distribution",
+        ]:
+            vars(self).pop(name, None)
 
     def _require_fitted(self) -> None:
         # `check_is_fitted` builds the estimator's tags, which takes longer than a prediction.
@@ -175,11 +179,10 @@ def check_groups(groups: Any, rows: int) -> np.ndarray | None:
 
 def require_finite(values: np.ndarray, what: str, names: Any = None) -> None:
     """Name the first NaN or infinity by its row and, in a matrix, its column."""
-    flat = values.ravel(order="K")
-    with np.errstate(over="ignore", invalid="ignore"):
-        if np.isfinite(np.einsum("i,i", flat, flat)):  # one pass; overflowing squares fail too
-            return
-        bad = np.argwhere(~(np.abs(values) < 1e140))
+    # One pass finds them all, since a value that is too large to square also spoils the sum.
+    if math.isfinite(squared_norms(values.ravel(order="K")[None])[0]):
+        return
+    bad = np.argwhere(~(np.abs(values) < 1e140))
     row, *column = bad[0]
     value = values[tuple(bad[0])]
     where = f"row {row}"

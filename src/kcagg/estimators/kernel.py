@@ -242,6 +242,16 @@ class KernelAggregator(QuantileMixin, BaseAggregator):
 
     def _prepare_to_save(self) -> None:
         _ = self._distribution
+        fitted, X, inputs = self.consensus_, self._training.X, self._training.inputs
+        if not _is_shared(X):
+            return
+        inputs = np.asarray(inputs, float)[fitted.rows] if fitted.input_weight else None
+        points = fitted.embed(X[fitted.rows].astype(float), inputs)
+        if not np.allclose(points, fitted.points.values, rtol=0, atol=1e-9):
+            raise ValueError(
+                "The model was not saved: its file would hold the training rows, and the array X "
+                "has been changed since fit. Fit again, on a copy of X if you mean to change it."
+            )
 
     def _needs_inputs(self) -> bool:
         return self.input_weight_ > 0
@@ -297,6 +307,7 @@ def compare_kernels(
     return models
 
 
+_MOST_COPIED = 2**17
 _FIELDS = [field.name for field in fields(Method)]
 
 
@@ -309,10 +320,16 @@ def _fit_together(
             stack.enter_context(model._fitting(y))
             training = model._check_training(X, y, *more)
         _tune(models, training, np.random.default_rng(seed))
-        models[0]._keep_training(X, y, *more, seed=seed)
-        for model in models[1:]:  # They share one copy of the rows.
-            settings = models[0]._training.settings | {"kernel": model.kernel}
-            model._training = replace(models[0]._training, settings=settings)
+        models[0]._keep_training(None if _is_shared(X) else X, y, *more, seed=seed)
+        kept = models[0]._training
+        for model in models:
+            settings = kept.settings | {"kernel": model.kernel}
+            model._training = replace(kept, settings=settings, X=X if _is_shared(X) else kept.X)
+
+
+def _is_shared(X: ArrayLike) -> bool:
+    """Tell whether `save` will read the caller's own X, since a copy would slow the fit."""
+    return type(X) is np.ndarray and X.size > _MOST_COPIED
 
 
 def _tune(models: list[KernelAggregator], training: Training, rng: np.random.Generator) -> None:

@@ -82,7 +82,7 @@ class SaveMixin:
         settings = {
             name: _copy_setting(value)
             for name, value in vars(self).items()
-            if not (name.startswith("_") or name.endswith("_"))
+            if name.strip("_") == name
         }
         X, y, sample_weight, groups, inputs = map(_copy, (X, y, sample_weight, groups, inputs))
         self._training = Training(settings, seed, X, y, sample_weight, groups, inputs, unread)
@@ -145,10 +145,14 @@ def load(path: str | Path) -> ConsensusRegressor | HybridAggregator | KernelAggr
 def _copy(values: Any) -> Any:
     if isinstance(values, np.ndarray):
         return values.copy(order="K")
+    if type(values).__module__.startswith("pandas") and hasattr(values, "iloc"):
+        return values.copy(deep=False)  # pandas copies the data once either side is changed.
     return values.copy() if hasattr(values, "copy") else values
 
 
 def _copy_setting(value: Any) -> Any:
+    if value is None or type(value) in (str, int, float):
+        return value
     if type(value) in (list, tuple):
         return type(value)(map(_copy_setting, value))
     if type(value) is dict:
