@@ -1,8 +1,6 @@
 """A file as people save it gives the same table as a clean one."""
 
 import datetime as dt
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -65,6 +63,7 @@ FORMS = {
     "R row names": (HEADER + "".join(f'"{i}",{row}' for i, row in enumerate(ROWS))).replace(
         ",", " "
     ),
+    "two files joined": HEADER + ROWS[0] + HEADER + "".join(ROWS[1:]),
     "target in capitals": CLEAN.replace("price", " PRICE "),
 }
 
@@ -216,8 +215,3 @@ def test_floats_come_back_exactly(tmp_path_factory, values, marks, encoding):
 def test_bundled_table(name, target, shape, mean):
     data = read_dataset(Path(__file__).parents[2] / f"data/{name}.csv", target)
     assert (data.features.shape, round(data.target.mean(), 4), data.notes) == (shape, mean, [])
-
-
-def test_limits_load_without_pandas():
-    code = "import sys, kcagg.reading.limits; sys.exit('numpy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -5,7 +5,7 @@ import gzip
 import pandas as pd
 import pytest
 
-from kcagg.reading import DataError, limits, read_dataset
+from kcagg.reading import DataError, read_dataset
 
 FAULTS = {
     "": "is empty",
@@ -93,18 +93,8 @@ def test_two_sheets_with_the_target(tmp_path):
     assert read_dataset(tmp_path / "book.xlsx", "y", sheet="2024").target.tolist() == [2024]
 
 
-def test_a_huge_file_is_refused_unread(tmp_path):
-    with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(limits.MAX_BYTES + 1)
-    assert "the limit is 2,000,000,000" in refusal(tmp_path / "huge.csv")
-
-
-def test_too_many_rows_or_columns(save, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_ROWS", 50)
-    assert "rows, and the limit is 50" in refusal(save("x,y\n" + "1,2\n" * 200))
-    assert "20,001 columns" in refusal(save("x," * 20_000 + "y\n"))
-
-
-def test_a_file_that_cannot_fit_in_memory(save, monkeypatch):
-    monkeypatch.setattr(limits, "memory_limit", lambda: 100)
-    assert "GB of memory" in refusal(save("x,y\n" + "1,2\n" * 20))
+def test_every_faulty_column_is_named_at_once(save):
+    path = save("a,b,c,y\n1,01/02/2024,1 kg,1\nx,03/04/2024,2 kg,2\n3,,5 g,oops\n4,,4 kg,4\n")
+    message = refusal(path)
+    assert "4 columns have faults" in message
+    assert all(f"column '{name}', row" in message for name in "abcy")

@@ -232,8 +232,13 @@ def read_table(
     columns, arrays = [], []
     undecided: dict[int, tuple[Cells, Readings]] = {}
     for j, name in enumerate(map(str, table.columns)):
-        series = numbers[j] if j in numbers else table.iloc[:, j]
-        column, cells = _guess(name, series, table.index, missing, name in measures)
+        cells: np.ndarray | Cells
+        if j not in numbers:
+            column, cells = _guess(name, table.iloc[:, j], missing, name in measures)
+        elif name not in measures and _numbers_rows(name, table, j):
+            column, cells = Column(name, "ignored"), np.full(len(table), np.nan)
+        else:
+            column, cells = Column(name, "number"), numbers[j]
         columns.append(column)
         arrays.append(cells if isinstance(cells, np.ndarray) else np.full(len(table), np.nan))
         if isinstance(cells, Cells) and column.kind in _CONVENTIONS:
@@ -283,25 +288,23 @@ def _as_numbers(markers: Sequence[str]) -> list[float]:
     return [number[0] for number in numbers if number]
 
 
+def _numbers_rows(name: str, table: pd.DataFrame, position: int) -> bool:
+    """Return whether a numeric column is an identifier. As floats, long ones would merge."""
+    if identifier_share(name) is None:
+        return False
+    known = table.iloc[:, position].dropna()
+    return is_identifier(name, np.asarray(known.unique()), len(known))
+
+
 def _guess(
-    name: str,
-    series: pd.Series | np.ndarray,
-    rows: pd.Index,
-    missing: Sequence[str],
-    must_measure: bool,
+    name: str, series: pd.Series, missing: Sequence[str], must_measure: bool
 ) -> tuple[Column, np.ndarray | Cells]:
     """Return what a column holds, with its floats if it is typed and otherwise its cells."""
-    ignored = Column(name, "ignored"), np.full(len(rows), np.nan)
-    if isinstance(series, np.ndarray):
-        if not must_measure and identifier_share(name) is not None:
-            known = series[~np.isnan(series)]
-            if is_identifier(name, np.unique(known), len(known)):
-                return ignored
-        return Column(name, "number"), series
+    ignored = Column(name, "ignored"), np.full(len(series), np.nan)
     if kind := _typed_kind(series):
         unit = spellings.HOURS if kind == "number" else ""
         return Column(name, kind, unit), _typed_values(series)  # type: ignore[arg-type]
-    cells = Cells.of(name, series, rows, missing)
+    cells = Cells.of(name, series, series.index, missing)
     if not cells.values:
         return ignored
     if isinstance(series.dtype, pd.CategoricalDtype) and not must_measure:

@@ -67,25 +67,25 @@ class Table:
 def find_table(grid: Grid, expected: Sequence[str], missing: Sequence[str]) -> Table:
     """Return the table in a grid. A row with some of the `expected` names is its header."""
     notes, header, first_row, named = list(grid.notes), grid.names, 1, 0
-    blocks = grid.blocks() if header else map(_filled_rows, grid.blocks())
+    if header is None:
+        top = _top_rows(grid)
+        header_row, first_row = _find_header(top, expected, missing)
+        if above := [str(row) for row in top.index if row < first_row and row != header_row]:
+            notes.append(f"skipped row {', '.join(above)}: a title, notes or units")
+        if header_row is not None:
+            header = ["" if pd.isna(name) else str(name) for name in top.loc[header_row]]
+            named = top.loc[header_row].count()
+
     tail, filled, count = pd.DataFrame(), Counter[int](), 0
-    for block in filter(len, blocks):
-        if tail.columns.empty and header is None:
-            top = block.head(min(TOP_ROWS, 20 + 5000 // block.shape[1]))
-            header_row, first_row = _find_header(top, expected, missing)
-            if above := [str(row) for row in top.index if row < first_row and row != header_row]:
-                notes.append(f"skipped row {', '.join(above)}: a title, notes or units")
-            if header_row is not None:
-                header = ["" if pd.isna(name) else str(name) for name in top.loc[header_row]]
-                named = top.loc[header_row].count()
-        block = block.loc[first_row:]
+    for block in grid.blocks():
+        block = block if grid.names else _filled_rows(block.loc[first_row:])
         tail = block.tail(TOP_ROWS) if tail.empty else pd.concat([tail, block.tail(TOP_ROWS)])
         tail, count = tail.tail(TOP_ROWS), count + len(block)
         unnamed = [not name.strip(BLANK) for name in header or []] + [True]
         for j in block.columns[unnamed.index(True) :]:
             filled[j] += len(block) - _is_blank(block[j]).sum()
     if tail.empty:
-        raise DataError("is empty" if header is None else "has a header but no rows of data")
+        raise DataError("has a header but no rows of data")
     if header is None:
         notes.append("found no header, so its columns are named by position")
 
@@ -114,6 +114,18 @@ def is_empty(cells: pd.Series) -> bool:
 
 def _is_blank(cells: pd.Series) -> np.ndarray:
     return (cells.isna() | (cells.astype("str").str.strip(BLANK) == "")).to_numpy()
+
+
+def _top_rows(grid: Grid) -> pd.DataFrame:
+    parts = []
+    for block in grid.blocks():
+        parts.append(_filled_rows(block).head(TOP_ROWS))
+        if sum(map(len, parts)) >= TOP_ROWS:
+            break
+    if not any(map(len, parts)):
+        raise DataError("is empty")
+    top = pd.concat(parts)
+    return top.head(min(TOP_ROWS, 20 + 5000 // top.shape[1]))  # Long rows need fewer.
 
 
 def _filled_rows(block: pd.DataFrame, places: Iterable[int] | None = None) -> pd.DataFrame:

@@ -46,7 +46,8 @@ def parse_numbers(cells: pd.Series, missing: Iterable[str] = ()) -> tuple[np.nda
     marks = "".join(mark for mark, rows in marked.items() if pc.any(rows).as_py())
     if len(marks) > 1:
         return None
-    if marks and all(map(_MAY_GROUP_THOUSANDS.fullmatch, text.filter(marked[marks])[:20].tolist())):
+    first = text.filter(marked[marks])[:20].to_pylist() if marks else []
+    if first and all(map(_MAY_GROUP_THOUSANDS.fullmatch, first)):
         return None
     text = pc.replace_substring(text, ",", ".") if marks == "," else text
     try:
