@@ -11,7 +11,8 @@ rule project_predictions:
         projection=temp(DATASET / "projections" / f"{STEP}.npz"),
     params:
         settings=settings_of(settings.projecting),
-        software=software_of("project_predictions", settings.projecting),
+        code=checksums_of("project_predictions", settings.projecting),
+        versions=versions_of("project_predictions", settings.projecting),
     group:
         grouped("aggregation")
     resources:
@@ -35,7 +36,8 @@ rule tune_bandwidth:
         aggregated=DATASET / "bandwidths" / f"{STEP}.npz",
     params:
         settings=settings_of(settings.tuning),
-        software=software_of("tune_bandwidth", settings.tuning),
+        code=checksums_of("tune_bandwidth", settings.tuning),
+        versions=versions_of("tune_bandwidth", settings.tuning),
     group:
         grouped("aggregation")
     threads: lambda w: design.methods[w.method]["n_jobs"]
@@ -60,7 +62,8 @@ rule apply_estimator:
         aggregated=DATASET / "estimates" / f"{STEP}.npz",
     params:
         settings=settings_of(settings.estimating),
-        software=software_of("apply_estimator", settings.estimating),
+        code=checksums_of("apply_estimator", settings.estimating),
+        versions=versions_of("apply_estimator", settings.estimating),
     group:
         grouped("aggregation")
     threads: lambda w: design.methods[w.method]["n_jobs"]
@@ -84,7 +87,8 @@ rule score_rmse:
     output:
         rmse=DATASET / "rmse" / f"{STEP}.csv",
     params:
-        software=software_of("score_rmse"),
+        code=checksums_of("score_rmse"),
+        versions=versions_of("score_rmse"),
     group:
         grouped("aggregation")
     priority: 1

@@ -18,7 +18,8 @@ rule measure_bounds:
         bounds=DATASET / "bounds.csv",
     params:
         settings=settings_of(bounds_settings),
-        software=software_of("measure_bounds"),
+        code=checksums_of("measure_bounds"),
+        versions=versions_of("measure_bounds"),
     group:
         grouped("diagnostics")
     priority: 1
@@ -58,7 +59,8 @@ rule judge_claims:
                 if bound_sizes(dataset)
             ],
         ),
-        software=software_of("judge_claims"),
+        code=checksums_of("judge_claims"),
+        versions=versions_of("judge_claims"),
         paper_tables=checksum([PAPER_TABLES]),
     localrule: True
     log:

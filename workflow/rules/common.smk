@@ -1,9 +1,10 @@
 """The config, and the functions that the rules share."""
 
 import json
+import os
 import re
 import sys
-from functools import cache
+import time
 from pathlib import Path
 
 from snakemake.utils import update_config
@@ -22,6 +23,7 @@ from kcagg.study.software import checksum, find_software
 ROOT = Path(workflow.basedir)
 RECORDS = Path(".snakemake/kcagg")
 sys.path.append(str(Path.cwd()))  # The config may name a user's own module.
+os.environ.update(KCAGG_STARTED=str(time.time()))  # A job refuses code that is newer than this.
 
 try:
     for assignment in read_assignments(workflow.config_settings.config_args or []):
@@ -66,25 +68,28 @@ def settings_of(select, **fixed):
 
 
 def code_of(script, select=None, **fixed):
-    """Give a job, as inputs, the token and the source files that its script and settings import."""
-    return lambda wildcards: [TOKEN.path, *software(script, select, wildcards, fixed)[0]]
+    """Give a job, as inputs, the token, its own module of kcagg and every module of the user's."""
+    return lambda wildcards: [TOKEN.path, *software(script, select, wildcards, fixed).inputs]
 
 
-def software_of(script, select=None, **fixed):
-    """Give a job what no file's date shows: its packages' versions and its code's checksum."""
-    return lambda wildcards: software(script, select, wildcards, fixed)[1]
+def checksums_of(script, select=None, **fixed):
+    """Give a job a checksum of all the code that it imports, package by package.
+
+    Listing each of those files as an input would double the time of a run with nothing to do, and
+    would miss a file that is replaced by an older one.
+    """
+    return lambda wildcards: software(script, select, wildcards, fixed).checksums
+
+
+def versions_of(script, select=None, **fixed):
+    """Give a job the versions of the installed packages that it imports."""
+    return lambda wildcards: software(script, select, wildcards, fixed).versions
 
 
 def software(script, select, wildcards, fixed):
     chosen = select(design, **wildcards, **fixed) if select else {}
-    return find_once(script, *named_modules(chosen), *named_modules(chosen.get("settings") or {}))
-
-
-@cache
-def find_once(script, *modules):
-    path = ROOT / f"workflow/scripts/{script}.py"
-    files, versions = find_software(path, *modules)
-    return files, {"code": checksum(files), "versions": versions}
+    modules = named_modules(chosen) + named_modules(chosen.get("settings") or {})
+    return find_software(f"{ROOT}/workflow/scripts/{script}.py", *modules)
 
 
 def split_checksum(wildcards, input):
@@ -160,7 +165,7 @@ def describe_scores(rows, replicates=None, **others):
 
 
 def describe_paper(rows):
-    """Return which of the paper's datasets each of ours is, and a checksum of its figures."""
+    """Return which of the paper's datasets each of ours is."""
     datasets = {row.dataset.name: row.dataset for row in rows}
     return {name: paper_dataset(name, d.entry, d.shape) for name, d in datasets.items()}
 

@@ -6,7 +6,8 @@ rule simulate_dataset:
         data=DATASET / "data/replicates={replicates}.npz",
     params:
         settings=settings_of(settings.simulation),
-        software=software_of("simulate_dataset", settings.simulation),
+        code=checksums_of("simulate_dataset", settings.simulation),
+        versions=versions_of("simulate_dataset", settings.simulation),
     group:
         grouped("data")
     priority: 2
@@ -30,7 +31,8 @@ rule load_dataset:
         data=DATASET / "data/table.npz",
     params:
         settings=settings_of(settings.loading),
-        software=software_of("load_dataset"),
+        code=checksums_of("load_dataset"),
+        versions=versions_of("load_dataset"),
     group:
         grouped("data")
     priority: 2
@@ -55,7 +57,8 @@ rule split_dataset:
         test_responses=DATASET / "splits/test_responses/replicates={replicates}.npz",
     params:
         settings=settings_of(settings.splitting),
-        software=software_of("split_dataset"),
+        code=checksums_of("split_dataset"),
+        versions=versions_of("split_dataset"),
     group:
         grouped("data")
     priority: 2

@@ -13,7 +13,8 @@ for family in [*resolved["machines"], *[GIVEN] * HAS_PREDICTIONS]:
             machines=DATASET / "machines" / slug(family) / "replicates={replicates}.npz",
         params:
             settings=settings_of(settings.fitting, family=family),
-            software=software_of("fit_family", settings.fitting, family=family),
+            code=checksums_of("fit_family", settings.fitting, family=family),
+        versions=versions_of("fit_family", settings.fitting, family=family),
             splits=split_checksum,
         cache: "omit-software"
         group:
@@ -41,7 +42,8 @@ rule score_machines:
         rmse=DATASET / "machine_rmse/replicates={replicates}.csv",
     params:
         settings=lambda w: {"families": [slug(name) for name in design.families(split_of(w))]},
-        software=software_of("score_machines"),
+        code=checksums_of("score_machines"),
+        versions=versions_of("score_machines"),
     group:
         grouped("diagnostics")
     resources:

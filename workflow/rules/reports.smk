@@ -28,7 +28,8 @@ rule write_table:
             caption=resolved["tables"][w.table].get("caption"),
             reference=design.reference(w.table),
         ),
-        software=software_of("write_table"),
+        code=checksums_of("write_table"),
+        versions=versions_of("write_table"),
         paper_tables=checksum([PAPER_TABLES]),
     localrule: True
     log:
@@ -51,7 +52,8 @@ rule draw_boxplots:
         settings=lambda w: describe_scores(
             design.tables[FIGURES[w.figure]], time=w.figure == design.figures(FIGURES[w.figure])[1]
         ),
-        software=software_of("draw_boxplots"),
+        code=checksums_of("draw_boxplots"),
+        versions=versions_of("draw_boxplots"),
     localrule: True
     log:
         LOGS / "draw_boxplots/{figure}.log",
@@ -73,7 +75,8 @@ rule draw_differences:
         settings=lambda w: describe_scores(
             design.tables[w.table], reference=design.reference(w.table)
         ),
-        software=software_of("draw_differences"),
+        code=checksums_of("draw_differences"),
+        versions=versions_of("draw_differences"),
     localrule: True
     log:
         LOGS / "draw_differences/{table}.log",
@@ -96,7 +99,8 @@ rule write_sweep:
         settings=lambda w: describe_scores(
             design.sweeps[w.sweep], vary=resolved["sweeps"][w.sweep]["vary"]
         ),
-        software=software_of("write_sweep"),
+        code=checksums_of("write_sweep"),
+        versions=versions_of("write_sweep"),
     localrule: True
     log:
         LOGS / "write_sweep/{sweep}.log",
@@ -119,7 +123,8 @@ rule write_comparison:
         settings=lambda w: describe_scores(
             design.comparison, COMPARED, reference=resolved["comparison"]["reference"]
         ),
-        software=software_of("write_comparison"),
+        code=checksums_of("write_comparison"),
+        versions=versions_of("write_comparison"),
     localrule: True
     log:
         LOGS / "write_comparison.log",
@@ -138,7 +143,8 @@ rule collect_scores:
         csv=reported(RESULTS / "scores.csv", "scores", "Tables", "all", "every replicate"),
     params:
         settings=lambda w: describe_scores(design.scores),
-        software=software_of("collect_scores"),
+        code=checksums_of("collect_scores"),
+        versions=versions_of("collect_scores"),
     localrule: True
     log:
         LOGS / "collect_scores.log",

@@ -1,7 +1,6 @@
 """What happens before the first job and after the last."""
 
 import hashlib
-import os
 
 from snakemake.utils import available_cpu_count
 

@@ -1,7 +1,9 @@
 """What every script does around its one call. Each imports this first."""
 
 import gc
+import os
 import sys
+import time
 import traceback
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
@@ -14,7 +16,6 @@ gc.disable()
 def running(job):
     """Send the job's output to its log, and say on the terminal too why it failed."""
     from kcagg.study.files import DamagedFileError
-    from kcagg.study.software import checksum
 
     gc.freeze()
     gc.enable()
@@ -26,11 +27,8 @@ def running(job):
         ):
             try:
                 yield
-                # Snakemake would record this result, or cache it, as that of the earlier code.
-                sources = [*map(Path, job.input.code[1:])]
-                if checksum(sources) != job.params.software["code"]:
-                    edited = max(sources, key=lambda path: path.stat().st_ctime)
-                    raise RuntimeError(f"{edited} was edited during the run. Run snakemake again.")
+                require_no_edits(job.input.code[1:])
+                print(f"The job took {time.process_time():.3f} s of CPU.")
             except Exception:
                 traceback.print_exc()
                 raise
@@ -42,3 +40,11 @@ def running(job):
     except Exception:
         sys.exit(f"{traceback.format_exc(limit=-8)}The log is {job.log[0]}.")
     gc.freeze()  # The last collection, as Python exits, then has nothing to look at.
+
+
+def require_no_edits(inputs):
+    """Fail if the code changed during the run, or its result would pass for the earlier code's."""
+    ours = (m.__file__ for name, m in list(sys.modules.items()) if name.startswith("kcagg."))
+    for path in filter(None, [*inputs, *ours]):
+        if float(os.environ["KCAGG_STARTED"]) < Path(path).stat().st_mtime <= time.time():
+            raise RuntimeError(f"{path} was edited during the run. Run snakemake again.")

@@ -55,7 +55,7 @@ class Dataset:
         if "simulate" in self.entry:
             model = MODELS.get(self.entry["simulate"])
             return {"rows": self.entry["n"], "columns": model.d if model else UNKNOWN_COLUMNS}
-        reader = checksum(find_software(None, "kcagg.study.data.loading").files)
+        reader = find_software(None, "kcagg.study.data.loading").checksums
         memo = self.memos / f"{slug(json.dumps([self.sha256, self.options, reader]))}.json"
         if not memo.exists():
             from kcagg.study.data.loading import describe_file

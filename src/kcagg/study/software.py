@@ -9,6 +9,7 @@ import hashlib
 import platform
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import metadata
@@ -19,10 +20,11 @@ from typing import NamedTuple
 
 
 class Software(NamedTuple):
-    """The source files of kcagg and of the user, and the versions of the installed packages."""
+    """What a job runs."""
 
-    files: list[str]
-    versions: dict[str, str]
+    inputs: list[str]  # These are the user's files, and those of kcagg that the script names.
+    checksums: dict[str, str]  # There is one for each package of kcagg and each of the user's.
+    versions: dict[str, str]  # These are of the installed packages.
 
 
 def checksum(paths: Iterable[str | Path]) -> str:
@@ -37,30 +39,36 @@ def checksum(paths: Iterable[str | Path]) -> str:
 
 
 @cache
-def find_software(script: Path | None, *modules: str) -> Software:
+def find_software(script: str | None, *modules: str) -> Software:
     """Follow the imports of a script and of some modules, to any depth."""
-    files, versions = set(), {"python": platform.python_version()}
-    pending = [(module, True) for module in modules]
-    if script is not None:
-        files.add(script)
-        pending += [(name, True) for name in _imports(script, "", named=False)]
+    direct = _imports(Path(script), "", named=False) if script else []
+    files: dict[str, Path] = {}
+    versions = {"python": platform.python_version()}
+    pending = [(name, True) for name in (*direct, *modules)]
     seen = set(pending)
     while pending:
         name, named = pending.pop()
         package, parent = name.partition(".")[0], name.rpartition(".")[0]
-        if package in sys.stdlib_module_names:
+        if package in sys.stdlib_module_names or package == "_job":  # That only keeps the log.
             continue
         if package != "kcagg" and (installed := _installed_versions(package)):
             versions |= installed
             continue
         found = [(parent, False)] if parent else []  # Importing a module runs its package too.
         if source := _source(name):
-            files.add(source)
+            files[name] = source
             home = name if source.name == "__init__.py" else parent
             found += [(imported, True) for imported in _imports(source, home, named)]
         pending += set(found) - seen
         seen.update(found)
-    return Software(sorted(map(str, files)), dict(sorted(versions.items())))
+    packages = defaultdict(list)
+    for name, source in sorted(files.items()):
+        packages[".".join(name.split(".")[:2])].append(source)
+    return Software(
+        sorted(str(files[n]) for n in files if n in direct or n.partition(".")[0] != "kcagg"),
+        {name: checksum(sources)[:16] for name, sources in packages.items()},
+        dict(sorted(versions.items())),
+    )
 
 
 @cache
