@@ -14,7 +14,7 @@ for family in [*resolved["machines"], *[GIVEN] * HAS_PREDICTIONS]:
         params:
             settings=settings_of(settings.fitting, family=family),
             code=checksums_of("fit_family", settings.fitting, family=family),
-        versions=versions_of("fit_family", settings.fitting, family=family),
+            versions=versions_of("fit_family", settings.fitting, family=family),
             splits=split_checksum,
         cache: "omit-software"
         group:
