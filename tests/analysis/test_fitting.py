@@ -18,7 +18,7 @@ def dataset(folder, rows, **roles):
 
 @pytest.mark.parametrize(
     ("rows", "group", "fits"),
-    [(100, None, 5), (800, None, 2), (1500, None, 1), (2000, "person", 1), (2000, "site", 5)],
+    [(100, None, 5), (600, None, 2), (1000, None, 1), (2000, "person", 1), (2000, "site", 5)],
 )
 def test_fifths_are_held_out_until_they_are_enough(tmp_path, rows, group, fits):
     data = dataset(tmp_path, rows, group=group)

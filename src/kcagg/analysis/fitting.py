@@ -14,7 +14,7 @@ FEWEST_ROWS = 10
 FEWEST_GROUPS = 3
 FEWEST_TIMES = 4
 # Once this many are held out, a further fit would cost more than it tells.
-ENOUGH_ROWS = 300
+ENOUGH_ROWS = 200
 ENOUGH_GROUPS = 20
 
 

@@ -1,5 +1,7 @@
 """The `kcagg` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -66,6 +68,10 @@ def main(
 
     Tables may be CSV, TSV or whitespace-separated text, ARFF, Excel or Parquet.
     """
+    # Importing scikit-learn and numba makes many objects that never die. Searching them for
+    # garbage, again and again and once more at exit, would take a third of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 @app.command("fit")
