@@ -50,22 +50,29 @@ def read_grid(
     if source.suffix in PARQUET:
         grid = _read_parquet(source, whole)
     else:
-        source.check_text(whole)
-        used = check_encoding(encoding) if encoding else source.detect_encoding(code_page)
-        is_arff = source.suffix == ".arff"
-        grid = (
-            _read_arff(source, used, whole) if is_arff else read_delimited(source, used, expected)
-        )
-        if not used.startswith("utf"):
-            guess = (
-                [] if encoding else [f"read as {used}; if letters look wrong, give the encoding"]
-            )
-            grid = replace(grid, code_page=used, notes=guess + grid.notes)
+        grid = _read_text(source, expected, whole, encoding, code_page)
     blocks = list(islice(grid.blocks(), None if whole else 2))
     if len(blocks) > 1 and not whole:
         return grid
     blocks = [pd.concat(blocks)] if len(blocks) > 1 else blocks
     return replace(grid, blocks=lambda: blocks)
+
+
+def _read_text(
+    source: Source, expected: Sequence[str], whole: bool, given: str | None, code_page: str | None
+) -> Grid:
+    lines = source.count_lines(whole)
+    encoding = check_encoding(given) if given else source.detect_encoding(code_page)
+    if source.suffix == ".arff":
+        grid = _read_arff(source, encoding)
+        width = len(grid.names or [])
+        source.check_size(8 * (lines - width) * width, whole)  # Sparse rows leave their zeros out.
+    else:
+        grid = read_delimited(source, encoding, expected)
+    if encoding.startswith("utf"):
+        return grid
+    guess = [] if given else [f"read as {encoding}; if its letters look wrong, give the encoding"]
+    return replace(grid, code_page=encoding, notes=guess + grid.notes)
 
 
 @contextmanager
@@ -82,7 +89,7 @@ def _read_parquet(source: Source, whole: bool) -> Grid:
         schema, rows, size = file.schema_arrow, file.metadata.num_rows, 0
         limits.check_size(rows=rows, columns=len(schema))
     for size in _parquet_sizes(source):
-        limits.check_whole(size, source.stored) if whole else limits.check_size(size)
+        source.check_size(size, whole)
     step = max(1, rows if whole else max(BLOCK_BYTES, 8000 * len(schema)) * rows // (size + 1))
 
     def blocks() -> Iterator[pd.DataFrame]:
@@ -121,7 +128,7 @@ def _expanded_bytes(column: pa.Array) -> int:
     return _expanded_bytes(column.values) if pa.types.is_nested(column.type) else column.nbytes
 
 
-def _read_arff(source: Source, encoding: str, whole: bool) -> Grid:
+def _read_arff(source: Source, encoding: str) -> Grid:
     arff = require("arff")
 
     def retyped(match: re.Match) -> str:
@@ -150,10 +157,8 @@ def _read_arff(source: Source, encoding: str, whole: bool) -> Grid:
     def blocks() -> Iterator[pd.DataFrame]:
         done = 0
         with load() as content:
-            while rows := list(islice(content["data"], BLOCK_BYTES // 8 // len(names))):
+            while rows := list(islice(content["data"], max(1000, BLOCK_BYTES // 32 // len(names)))):
                 numbers, done = range(done + 1, done + 1 + len(rows)), done + len(rows)
-                size = 8 * done * len(names)  # Sparse rows may stand for a far larger table.
-                limits.check_whole(size, source.stored) if whole else limits.check_size(size)
                 yield pd.DataFrame(rows, numbers, dtype=object).astype(dtypes)
 
     return Grid(blocks, list(names))

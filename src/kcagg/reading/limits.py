@@ -31,7 +31,6 @@ def check_size(size: float = 0, rows: int = 0, columns: int = 0) -> None:
 
 def check_whole(size: float, stored: int) -> None:
     """Refuse to hold a whole table of `size` bytes, from a file of `stored`, if it is too large."""
-    check_size(size)
     if size > max(SMALL_BYTES, MAX_EXPANSION * stored):
         raise DataError(
             f"expands from {stored:,} to at least {size:,.0f} bytes, and the limit is "

@@ -66,8 +66,14 @@ class Source:
             except UnicodeError:
                 raise DataError(f"is not text in {encoding}; give its encoding") from None
 
-    def check_text(self, whole: bool) -> None:
-        """Refuse text past the limits, before any of it is kept."""
+    def check_size(self, size: float, whole: bool) -> None:
+        """Refuse a table of that many bytes. The limit is lower if it is to be held `whole`."""
+        limits.check_size(size)
+        if whole:
+            limits.check_whole(size, self.stored)
+
+    def count_lines(self, whole: bool) -> int:
+        """Return about how many lines the text has, or refuse it if it is past the limits."""
         size = lines = line_length = 0
         with self.open() as file:
             while block := file.read(_BLOCK):
@@ -76,9 +82,9 @@ class Source:
                 line_length = 0 if ends else line_length + len(block)
                 if line_length > limits.MAX_LINE:
                     raise DataError(f"has a line of over {limits.MAX_LINE:,} characters")
-                limits.check_size(size, rows=lines - 100)  # Some lines are titles and notes.
-                if whole:
-                    limits.check_whole(size, self.stored)
+                limits.check_size(rows=lines - 100)  # Some lines are titles and notes.
+                self.check_size(size, whole)
+        return lines
 
     def detect_encoding(self, code_page: str | None = None) -> str:
         """Return the text's encoding. If it is not Unicode, a given `code_page` is the answer."""

@@ -31,7 +31,7 @@ def read_workbook(source: Source, sheet: str | None, expected: Sequence[str]) ->
     with source.open() as file:
         content = BytesIO(file.read(max(limits.SMALL_BYTES, 2 * source.stored)))
         if zipfile.is_zipfile(content):
-            _check_contents(zipfile.ZipFile(content), source.stored)
+            _check_contents(zipfile.ZipFile(content), source)
     content.seek(0)
     try:
         with calamine.CalamineWorkbook.from_filelike(content) as book:
@@ -77,14 +77,14 @@ def _choose_sheet(book: "CalamineWorkbook", sheet: str | None, expected: Sequenc
     return best[0]
 
 
-def _check_contents(archive: zipfile.ZipFile, stored: int) -> None:
+def _check_contents(archive: zipfile.ZipFile, source: Source) -> None:
     """Refuse a workbook that would take far more memory than its size suggests.
 
     calamine fills the whole rectangle around a sheet's cells, and copies a text for every cell
     that shares it. It cannot be stopped once it has begun, so both are measured here first.
     """
     size = sum(member.file_size for member in archive.infolist())
-    limits.check_whole(size, stored)
+    source.check_size(size, whole=True)
     names = archive.namelist()
     texts = b"".join(archive.read(name) for name in names if name.endswith("sharedStrings.xml"))
     lengths = dict(enumerate(map(len, _SHARED_TEXT.split(texts)[1:])))
@@ -96,7 +96,7 @@ def _check_contents(archive: zipfile.ZipFile, stored: int) -> None:
                     filled, last_row = filled + len(cells), max(last_row, int(cells[-1][1]))
                     columns.update(letters for letters, _ in cells)
                 size += sum(lengths.get(int(text), 0) for text in _SHARED_CELL.findall(block))
-        limits.check_whole(size, stored)
+        source.check_size(size, whole=True)
         last_column = max(columns, key=lambda letters: (len(letters), letters)).decode()
         width = sum((ord(letter) - 64) * 26**j for j, letter in enumerate(last_column[::-1]))
         if last_row * width > max(MOST_EMPTY_CELLS, 20 * filled):
