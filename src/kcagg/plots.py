@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from kcagg.core.optimizers import Trace
 from kcagg.estimators.base import check_target
+from kcagg.estimators.wrappers import unwrap
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +29,18 @@ _MOST_NAMED_MACHINES = 25
 
 class _Display:
     def plot(self, ax: Axes | None = None) -> Self:
-        """Draw on `ax`, or on a new figure."""
+        """Draw the display.
+
+        Parameters
+        ----------
+        ax : Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        object
+            The display, with its numbers, `ax_` and `figure_`.
+        """
         try:
             import matplotlib.pyplot as plt
         except ImportError as error:
@@ -51,10 +65,23 @@ class BandwidthDisplay(_Display):
     bandwidth: float
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> Self:
-        """Draw a fitted `KernelAggregator`, or a `ConsensusRegressor` that has one."""
+    def from_estimator(cls, estimator: BaseEstimator, *, ax: Axes | None = None) -> Self:
+        """Compute and draw the curve of a fitted model.
+
+        Parameters
+        ----------
+        estimator : KernelAggregator or ConsensusRegressor
+            A `ConsensusRegressor` must have a `KernelAggregator`.
+        ax : Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        BandwidthDisplay
+            The display, with its numbers, `ax_` and `figure_`.
+        """
         check_is_fitted(estimator)
-        aggregator = getattr(estimator, "aggregator_", estimator)
+        aggregator = unwrap(getattr(estimator, "aggregator_", estimator))[0]
         if not hasattr(aggregator, "trace_"):
             kind = type(aggregator).__name__
             raise ValueError(f"Only a KernelAggregator has a bandwidth curve; got {kind}.")
@@ -84,15 +111,36 @@ class PredictionDisplay(_Display):
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        X: Any,
-        y: Any,
+        estimator: BaseEstimator,
+        X: ArrayLike,
+        y: ArrayLike,
         *,
         coverage: float | None = None,
         ax: Axes | None = None,
         **predict_params: Any,
     ) -> Self:
-        """Draw a fitted regressor on new rows; `coverage` adds prediction intervals."""
+        """Predict new rows, and draw the predictions.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted regressor.
+        X : DataFrame or array-like
+            New rows, as the estimator's `predict` takes them.
+        y : array-like of shape (rows,)
+            Their responses.
+        coverage : float, default=None
+            Adds prediction intervals that should hold this share of the rows.
+        ax : Axes, default=None
+            Where to draw. None makes a new figure.
+        **predict_params : dict
+            Passed on to the estimator, such as an aggregator's `inputs`.
+
+        Returns
+        -------
+        PredictionDisplay
+            The display, with its numbers, `ax_` and `figure_`.
+        """
         predicted, intervals = estimator.predict(X, **predict_params), None
         if coverage is not None:
             intervals = estimator.predict_interval(X, coverage=coverage, **predict_params)
@@ -119,9 +167,34 @@ class MachinesDisplay(_Display):
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, X: Any, y: Any, *, ax: Axes | None = None, **predict_params: Any
+        cls,
+        estimator: BaseEstimator,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        ax: Axes | None = None,
+        **predict_params: Any,
     ) -> Self:
-        """Draw a fitted `ConsensusRegressor` on new rows, or an aggregator on new predictions."""
+        """Measure the errors on new rows, and draw them.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted `ConsensusRegressor` or aggregator.
+        X : DataFrame or array-like
+            New rows, as the estimator's `predict` takes them.
+        y : array-like of shape (rows,)
+            Their responses.
+        ax : Axes, default=None
+            Where to draw. None makes a new figure.
+        **predict_params : dict
+            Passed on to the estimator, such as an aggregator's `inputs`.
+
+        Returns
+        -------
+        MachinesDisplay
+            The display, with its numbers, `ax_` and `figure_`.
+        """
         aggregate = estimator.predict(X, **predict_params)
         is_raw = hasattr(estimator, "predict_machines")
         machines = estimator.predict_machines(X) if is_raw else pd.DataFrame(X)

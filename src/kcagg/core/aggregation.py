@@ -19,7 +19,7 @@ from kcagg.core.space import Projected, Space, fit_space
 from kcagg.core.threads import using_threads
 from kcagg.core.tuning import FoldLabels, Validation, tune_kernels
 
-_SMALL_JOB = 2**20  # queries × rows × columns
+_SMALL_JOB = 2**20  # It counts queries × rows × columns.
 
 
 class Explanation(NamedTuple):

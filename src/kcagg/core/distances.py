@@ -14,9 +14,9 @@ import numpy as np
 from kcagg.core.jit import compiled, from_bits, to_bits
 from kcagg.core.kernels import L2, Metric
 
-NARROW = 24  # up to this many columns, differences are faster than a matrix product
-_CHUNK = 256  # rows whose columns stay in the fastest cache while every query visits them
-_DEEP = 48  # beyond this rank, selection is faster than keeping the largest gaps in order
+NARROW = 24  # Up to this many columns, differences are faster than a matrix product.
+_CHUNK = 256  # This many rows stay in the fastest cache while every query visits them.
+_DEEP = 48  # Beyond this rank, selection beats keeping the largest differences in order.
 
 
 class Points:
@@ -40,13 +40,13 @@ class Points:
             return
         columns = np.asarray(self.values.T, order="C")
         if self.metric.name != "quorum":
-            _sum_gaps(queries, columns, rows.start, self.metric == L2, out)
+            _sum_differences(queries, columns, rows.start, self.metric == L2, out)
             return
-        # The quorum is met within h just when the gap of this rank, from the largest, is.
+        # The quorum is met within h just when the difference of this rank, from the top, is.
         needed = max(1, math.ceil(self.metric.quorum * len(columns) - 1e-9))
         rank = len(columns) - needed + 1
         if rank <= _DEEP:
-            _ranked_gap(queries, columns, rows.start, rank, out)
+            _ranked_difference(queries, columns, rows.start, rank, out)
             return
         others = np.ascontiguousarray(self.values[rows])
         for query, distances in zip(queries, out, strict=True):
@@ -79,7 +79,7 @@ def _expand(products: np.ndarray, query_norms: np.ndarray, row_norms: np.ndarray
 
 
 @compiled
-def _sum_gaps(
+def _sum_differences(
     queries: np.ndarray, columns: np.ndarray, first: int, squared: bool, out: np.ndarray
 ) -> None:
     width, offset, zero = len(columns), np.uint64(first), out.dtype.type(0)
@@ -87,7 +87,7 @@ def _sum_gaps(
     for start in range(0, out.shape[1], step):
         low, high = np.uint64(start), np.uint64(min(start + step, out.shape[1]))
         for i in range(len(queries)):
-            for j in range(0, width - 3, 4):  # four columns to each load and store of `out`
+            for j in range(0, width - 3, 4):  # Four columns share each load and store of `out`.
                 p, q, r, s = queries[i, j], queries[i, j + 1], queries[i, j + 2], queries[i, j + 3]
                 for k in range(low, high):
                     a, b = columns[j, offset + k] - p, columns[j + 1, offset + k] - q
@@ -105,11 +105,11 @@ def _sum_gaps(
 
 
 @compiled
-def _ranked_gap(
+def _ranked_difference(
     queries: np.ndarray, columns: np.ndarray, first: int, rank: int, out: np.ndarray
 ) -> None:
-    """Each pair's gaps sink, in turn, through a sorted list of its `rank` largest so far."""
-    largest, gaps = np.empty((rank, _CHUNK), out.dtype), np.empty(_CHUNK, out.dtype)
+    """Each pair's differences sink, in turn, through a sorted list of its `rank` largest so far."""
+    largest, differences = np.empty((rank, _CHUNK), out.dtype), np.empty(_CHUNK, out.dtype)
     for start in range(0, out.shape[1], _CHUNK):
         size = np.uint64(min(_CHUNK, out.shape[1] - start))
         source, target = np.uint64(first + start), np.uint64(start)
@@ -117,14 +117,14 @@ def _ranked_gap(
             for j in range(len(columns)):
                 query = queries[i, j]
                 for k in range(size):
-                    gaps[k] = abs(columns[j, source + k] - query)
+                    differences[k] = abs(columns[j, source + k] - query)
                 for place in range(min(j, rank)):
                     for k in range(size):
-                        old, new = to_bits(largest[place, k]), to_bits(gaps[k])
+                        old, new = to_bits(largest[place, k]), to_bits(differences[k])
                         largest[place, k] = from_bits(max(old, new))
-                        gaps[k] = from_bits(min(old, new))
+                        differences[k] = from_bits(min(old, new))
                 if j < rank:
                     for k in range(size):
-                        largest[j, k] = gaps[k]
+                        largest[j, k] = differences[k]
             for k in range(size):
                 out[i, target + k] = largest[rank - 1, k]

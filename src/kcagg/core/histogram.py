@@ -20,9 +20,9 @@ from kcagg.core.kernels import Kernel
 from kcagg.core.pairs import Pairs
 
 _MAX_OCTAVES = 100
-_ONE = 127 << 23  # the bits of 1.0 in single precision
+_ONE = 127 << 23  # These are the bits of 1.0 in single precision.
 _NEGLIGIBLE = {real: float(np.finfo(real).tiny) ** 0.75 for real in (np.float32, np.float64)}
-_OFF_ROUND = 0.8137  # keeps the distances of whole-numbered data off the bins' edges
+_OFF_ROUND = 0.8137  # This keeps the distances of whole-numbered data off the bins' edges.
 
 
 def ladder(steps: np.ndarray, per_octave: int) -> np.ndarray:
@@ -76,7 +76,7 @@ class Histogram:
             shifts = np.where(kernel.memoryless, own.nearest, self.floor).astype(dtype)
             self._count(part, shifts, self.counts[start : start + len(shifts)])
             start += len(shifts)
-        self.counts[..., -1] = 0  # the hidden pairs
+        self.counts[..., -1] = 0  # The last bin holds the pairs that cross-validation hides.
         if kernel.flat:
             _cumulate(self.counts)
         middles = _middles(bins, self.per_octave, 0.0 if kernel.memoryless else 0.5)
@@ -94,7 +94,7 @@ class Histogram:
         if from_top:
             self.bottom *= 2.0 ** (octaves - self.octaves)
         self.per_octave = 8 if self.kernel.memoryless else 32
-        if self.kernel.flat and len(nearest) < 1000:  # one pair can make a step in the error
+        if self.kernel.flat and len(nearest) < 1000:  # One pair can make a step in the error.
             self.per_octave = 128
 
     def _count(self, pairs: Pairs, shifts: np.ndarray, counts: np.ndarray) -> None:
@@ -110,7 +110,7 @@ class Histogram:
     def predictions(self, bandwidths: np.ndarray) -> np.ndarray:
         """The validation rows' predictions, of shape (bandwidths, rows)."""
         lengths = self.kernel.lengths(bandwidths, self.centres.dtype)
-        if self.kernel.flat:  # the counts are cumulative; the bandwidth only says where to stop
+        if self.kernel.flat:  # The counts are cumulative, so the bandwidth says where to stop.
             within = np.searchsorted(self.centres, lengths * self.kernel.reach)
             sums = self.counts.take(within - 1, axis=2) * (within > 0)
             weights, totals = sums.transpose(1, 2, 0)
@@ -123,7 +123,7 @@ class Histogram:
         v = self.centres / bandwidth**self.kernel.power
         curves = np.array([self.kernel.weights(v), -self.kernel.power * v * self.kernel.slopes(v)])
         (weights, weight_slopes), (totals, total_slopes) = self._sums(curves)
-        weights = np.where(weights > 0, weights, np.inf)  # an empty neighbourhood stays put
+        weights = np.where(weights > 0, weights, np.inf)  # An empty neighbourhood has no slope.
         return self.responses.unit * (total_slopes - totals / weights * weight_slopes) / weights
 
     def _sums(self, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -30,10 +30,11 @@ def _compile(function: Callable[..., Any], fastmath: set[str] | bool) -> Callabl
     # its name, so a checksum in the name renews it when a file that it calls into changes too.
     stamps = [_checksum(__file__)]
     for name in function.__code__.co_names:
-        if is_jitted(callee := function.__globals__.get(name)):
+        callee: Any = function.__globals__.get(name)
+        if is_jitted(callee):
             stamps += [callee.py_func.__qualname__, _checksum(callee.py_func.__code__.co_filename)]
     function.__qualname__ += f"_{zlib.crc32(''.join(stamps).encode()):08x}"
-    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No folder can be written to, so each process compiles for itself.
@@ -92,7 +93,7 @@ def _half_to_the(x: Any) -> Callable[[Any], Any]:
     degree, limit = (6, real(80)) if real is np.float32 else (11, real(900))
     taylor = tuple(real(math.log(2) ** k / math.factorial(k)) for k in range(degree, -1, -1))
     mantissa = np.finfo(real).nmant
-    rounder = real(1.5 * 2**mantissa)  # adding it leaves the nearest integer in the low bits
+    rounder = real(1.5 * 2**mantissa)  # Adding it leaves the nearest integer in the low bits.
 
     def implementation(x: Any) -> Any:
         x = x if x < limit else limit

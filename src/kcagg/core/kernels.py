@@ -53,7 +53,7 @@ class Kernel:
     decay: float = 0.0
     factor: Curve | None = None
     factor_slope: Curve | None = None
-    reach: float | None = None  # the v beyond which K is zero
+    reach: float | None = None  # Beyond this v, K is zero.
 
     @property
     def memoryless(self) -> bool:
@@ -154,7 +154,7 @@ def make_kernel(kernel: str | Curve, shape: Shape) -> Kernel:
 
 def _call_user_kernel(kernel: Curve, v: np.ndarray) -> np.ndarray:
     u = np.sqrt(v)
-    u[np.isinf(u)] = 1.0  # pairs that cross-validation hides; their weight is never read
+    u[np.isinf(u)] = 1.0  # Cross-validation hides these pairs, so any value will do.
     weights = np.asarray(kernel(u))
     if weights.shape != u.shape:
         raise ValueError(

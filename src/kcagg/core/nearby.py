@@ -15,9 +15,11 @@ from kcagg.core.average import Responses, average, extremes
 from kcagg.core.kernels import Kernel
 from kcagg.core.pairs import Pairs
 
-_FEWEST_QUERIES, _FEWEST_ROWS = 512, 2**15  # or sorting costs more than it saves
-_MOST_COLUMNS = 100  # since sorting copies the rows
-_SCOUTS = 1024  # rows on each side of a query, the nearest of which bounds its nearest of all
+_FEWEST_QUERIES, _FEWEST_ROWS = 512, 2**15  # With fewer, sorting costs more than it saves.
+_MOST_COLUMNS = 100  # Sorting copies the rows, so wider ones are left alone.
+# A query first looks at this many rows on each side of it. Its nearest row of all is no farther
+# than the nearest of those.
+_SCOUTS = 1024
 
 
 def average_nearby(
@@ -28,7 +30,8 @@ def average_nearby(
         return average(pairs, responses, kernel, bandwidths, on_empty)
     points, dtype = pairs.points, pairs.queries.dtype
     axis = _main_axis(points.values)
-    if kernel.metric.name == "quorum":  # a step on it is then a mean of gaps, below the largest
+    if kernel.metric.name == "quorum":
+        # A step along the axis becomes a mean of the differences, so it never exceeds the largest.
         axis /= np.abs(axis).sum()
     (places, queries), (positions, rows) = _along(axis, pairs.queries), _along(axis, points.values)
     labels = pairs.labels and (pairs.labels[0][queries], pairs.labels[1][rows])
@@ -40,7 +43,7 @@ def average_nearby(
     margin = kernel.lengths(bandwidths, dtype).max() * _horizon(kernel, responses.weights)
     with np.errstate(over="ignore"):
         radii = (nearest + margin) ** (1 / kernel.power)
-    blur = 4 * math.sqrt(np.finfo(dtype).eps)  # of a distance that comes from a matrix product
+    blur = 4 * math.sqrt(np.finfo(dtype).eps)  # A matrix product rounds distances this much.
     radii += blur * (radii + np.abs(pairs.queries).sum(axis=1))
     pairs.spans = np.array(
         [positions.searchsorted(places - radii), positions.searchsorted(places + radii, "right")]
@@ -52,7 +55,8 @@ def _is_worth_sorting(pairs: Pairs, kernel: Kernel) -> bool:
     queries, rows = pairs.shape
     large = queries >= _FEWEST_QUERIES and rows >= _FEWEST_ROWS
     fades = bool(kernel.decay) or kernel.reach is not None
-    bounded = kernel.metric.name != "quorum" or kernel.metric.quorum == 1  # no gap is ignored
+    # A quorum below 1 ignores the largest differences, so the axis sets no bound on its distance.
+    bounded = kernel.metric.name != "quorum" or kernel.metric.quorum == 1
     return large and fades and bounded and pairs.queries.shape[1] <= _MOST_COLUMNS
 
 

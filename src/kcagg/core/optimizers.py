@@ -24,7 +24,17 @@ SCHEDULES: dict[str, Callable[[int, float, float], float]] = {
 
 
 class Trace(NamedTuple):
-    """The points that an optimiser visited, in order. Gradients are NaN where none was taken."""
+    """What an optimiser tried.
+
+    Attributes
+    ----------
+    points : ndarray
+        The points that it visited, in order.
+    values : ndarray
+        The function's value at each.
+    gradients : ndarray
+        Its derivative at each, or NaN where none was taken.
+    """
 
     points: np.ndarray
     values: np.ndarray
@@ -32,14 +42,28 @@ class Trace(NamedTuple):
 
     @classmethod
     def of_search(cls, points: np.ndarray, values: np.ndarray) -> Trace:
+        """Return the trace of a search that took no gradients.
+
+        Parameters
+        ----------
+        points, values : ndarray
+            The points that were tried, and the function's value at each.
+
+        Returns
+        -------
+        Trace
+            Its gradients are NaN.
+        """
         return cls(points, values, np.full(len(points), np.nan))
 
     @property
     def best_point(self) -> float:
+        """The point of the least value."""
         return float(self.points[np.nanargmin(self.values)])
 
     @property
     def best_value(self) -> float:
+        """The least value."""
         return float(np.nanmin(self.values))
 
 
@@ -51,8 +75,26 @@ def grid_search(
     high: float | None = None,
     n_values: int = 300,
 ) -> Trace:
-    """Evaluate `function` on `values`, or on `n_values` even steps from `low` to `high`.
+    """Evaluate a function on a grid.
 
+    Parameters
+    ----------
+    function : callable
+        Takes a float and returns one.
+    values : sequence of floats, default=None
+        The points to try. None takes even steps from `low` to `high`.
+    low, high : float, default=None
+        The ends of the grid.
+    n_values : int, default=300
+        The number of points from `low` to `high`.
+
+    Returns
+    -------
+    Trace
+        The points and their values. Its `best_point` is the minimiser.
+
+    Examples
+    --------
     >>> grid_search(lambda x: (x - 1) ** 2, low=-3, high=5, n_values=9).best_point
     1.0
     """
@@ -81,13 +123,43 @@ def gradient_descent(
     max_iter: int = 300,
     tol: float = 1e-8,
 ) -> Trace:
-    """Descend from `start`, or from the best of `n_tries` even steps from `low` to `high`.
+    """Find a local minimum of a function by gradient descent.
 
     Step t is -rate * schedule(t) * gradient / |first gradient|, so `rate` is a length and the
     function's scale does not matter. A step that would not descend is halved, with the rate,
-    until it does, so the last point is the best. The descent stays within `low` and `high`,
-    and stops at a step shorter than `tol`. Without `gradient` it takes central differences.
+    until it does, so the last point is the best.
 
+    Parameters
+    ----------
+    function : callable
+        Takes a float and returns one.
+    gradient : callable, default=None
+        Its derivative. None takes central differences.
+    start : float, default=None
+        The first point. None takes the best of `n_tries` even steps from `low` to `high`.
+    low, high : float, default=None
+        The descent stays between these.
+    n_tries : int, default=10
+        The number of points that are tried as a start.
+    rate : float, default=0.5
+        The length of the first step.
+    schedule : str, default="constant"
+        What multiplies the rate at step t: "constant" is 1, "logarithmic" log(1 + t), "sqrt" √t,
+        "linear" t, "polynomial" t ** degree and "exponential" base ** t.
+    degree, base : float, default=2.0 and 1.5
+        The settings of the last two schedules.
+    max_iter : int, default=300
+        The greatest number of steps.
+    tol : float, default=1e-8
+        The descent stops at a step shorter than this.
+
+    Returns
+    -------
+    Trace
+        The path. Its `best_point` is the minimiser.
+
+    Examples
+    --------
     >>> round(gradient_descent(lambda x: (x - 1) ** 2, start=2.4).best_point, 6)
     1.0
     """
@@ -112,7 +184,7 @@ def gradient_descent(
                 break
             rate /= 2
         trial_slope = gradient(trial)
-        if trial_slope * slope < 0:  # stepped over the minimum
+        if trial_slope * slope < 0:  # The step went over the minimum.
             rate /= 2
         point, value, slope = trial, trial_value, trial_slope
         path.append((point, value, slope))

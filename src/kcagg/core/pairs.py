@@ -13,11 +13,12 @@ from kcagg.core.threads import for_each
 
 Visitor = Callable[[slice, slice, np.ndarray], None]
 
-# (queries, pairs) of a tile. Differences want it in cache; a matrix product wants it large.
+# These are the queries and the pairs in a tile. Differences are fastest on a tile that fits in the
+# cache, and a matrix product on a large one.
 _TILE, _PRODUCT_TILE = (128, 2**17), (1024, 2**20)
-_SHARED_WORK = 2**18  # fewer narrow pairs than this are not worth waking threads for
+_SHARED_WORK = 2**18  # Fewer narrow pairs than this are not worth waking threads for.
 _SHARED_PRODUCT = 2**25  # Nor is a symmetric product of fewer multiplications than this.
-HELD_PAIRS = 2**26  # the most distances ever kept: 256 MiB in single precision
+HELD_PAIRS = 2**26  # At most this many distances are kept, which is 256 MiB in single precision.
 
 
 class Pairs:

@@ -14,8 +14,8 @@ from kcagg.core.kernels import Kernel
 from kcagg.core.losses import Loss
 from kcagg.core.optimizers import Trace, gradient_descent
 
-_BATCH = 256  # bandwidths evaluated at a time
-_HEADROOM = 6  # octaves past the farthest pair, where the average has become the plain mean
+_BATCH = 256  # This many bandwidths are evaluated at a time.
+_HEADROOM = 6  # This many octaves past the farthest pair, the average is the plain mean.
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Objective:
     """The mean loss over the validation rows, as a function of the bandwidth."""
 
     histogram: Histogram
-    unit: float  # the length, in the user's units, of 1 among the points
+    unit: float  # A distance of 1 among the points is this long in the user's units.
     y: np.ndarray
     shares: np.ndarray
     loss: Loss

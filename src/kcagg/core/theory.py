@@ -11,6 +11,22 @@ def distortion_probability(n_points: int, n_components: int, distortion: float) 
     With probability at least 1 - 2n exp(-m (δ²/2 - δ³/3) / 2), the squared distances from one
     point to n others all change by a factor within 1 ± δ. A negative floor is returned as 0.
 
+    Parameters
+    ----------
+    n_points : int
+        n, the number of training rows.
+    n_components : int
+        m, the number of columns after the projection.
+    distortion : float
+        δ, between 0 and 1.
+
+    Returns
+    -------
+    float
+        The probability.
+
+    Examples
+    --------
     >>> round(distortion_probability(240, 900, 0.25), 3)
     0.996
     """
@@ -24,8 +40,22 @@ def distortion_probability(n_points: int, n_components: int, distortion: float) 
 def distortion_bound(n_points: int, n_components: int, risk: float) -> float:
     """Proposition 1 turned round: the least δ that it promises with probability 1 - `risk`.
 
-    Infinite where no δ below 1 is promised.
+    Parameters
+    ----------
+    n_points : int
+        n, the number of training rows.
+    n_components : int
+        m, the number of columns after the projection.
+    risk : float
+        The chance that some distance may change by more.
 
+    Returns
+    -------
+    float
+        δ, or infinity where no δ below 1 is promised.
+
+    Examples
+    --------
     >>> round(distortion_bound(240, 900, 0.05), 3)
     0.218
     """
@@ -33,7 +63,7 @@ def distortion_bound(n_points: int, n_components: int, risk: float) -> float:
     needed = 2 * math.log(2 * n_points / risk) / n_components
     if needed >= 1 / 6:
         return math.inf
-    return 0.5 + math.sin(math.asin(12 * needed - 1) / 3)  # the root of δ²/2 - δ³/3 = needed
+    return 0.5 + math.sin(math.asin(12 * needed - 1) / 3)  # It solves δ²/2 - δ³/3 = needed.
 
 
 def min_components(
@@ -46,15 +76,36 @@ def min_components(
     sigma: float = 2.0,
     n_machines: int = 1,
 ) -> int:
-    """Theorem 1: the least m for which projection moves a prediction by more than ε = `gap`
-    with probability at most δ = `risk`, when the machines and y are within ±R₀ = `bound`.
+    """Theorem 1: the least m for which projection hardly moves a prediction.
 
         m ≥ C₁ log(2 / (1 - (1 - δ)^(1/n))) / (h^(2α) ε²),  C₁ = 3 (2 + α)² (2R₀)^(2 + 2α) / σ²
 
-    The defaults are the Gaussian kernel's. The proof bounds the distance between two vectors of
-    predictions by 2R₀, but M coordinates allow 2R₀√M. `n_machines` = M restores the factor M^α
-    that this omits; 1 gives the theorem as printed.
+    Parameters
+    ----------
+    n_points : int
+        n, the number of training rows.
+    bandwidth : float
+        h.
+    gap : float
+        ε, the most that the prediction may move.
+    risk : float
+        δ, the chance that it may move by more.
+    bound : float
+        R₀. The machines' predictions and y lie within ±R₀.
+    alpha, sigma : float, default=2.0
+        α and σ of the exponential kernel. The defaults make it the Gaussian.
+    n_machines : int, default=1
+        The proof bounds the distance between two vectors of predictions by 2R₀, but M machines
+        allow 2R₀√M. Giving M restores the factor M^α that this omits, and 1 gives the theorem as
+        printed.
 
+    Returns
+    -------
+    int
+        m, the number of columns to project to.
+
+    Examples
+    --------
     >>> min_components(240, bandwidth=1.0, gap=0.1, risk=0.05, bound=0.5)
     10973
     """

@@ -53,7 +53,7 @@ class BaseRegressor(SaveMixin, RegressorMixin, BaseEstimator):
             "_training",
             "_distribution",
         ]:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _require_fitted(self) -> None:
         # `check_is_fitted` builds the estimator's tags, which takes longer than a prediction.
@@ -143,6 +143,7 @@ class BaseAggregator(BaseRegressor):
 
 
 def check_target(y: Any, rows: int) -> np.ndarray:
+    """Return the responses as a vector of finite floats."""
     if not _is_plain(y, 1):
         y = check_array(
             y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False, input_name="y"
@@ -150,12 +151,13 @@ def check_target(y: Any, rows: int) -> np.ndarray:
         y = column_or_1d(y, warn=True)
     _require_length("y", y, rows)
     require_finite(y, "y")
-    if 0 < (span := y.max() - y.min()) < 1e-140:  # every squared error would round to zero
+    if 0 < (span := y.max() - y.min()) < 1e-140:  # Every squared error would round to zero.
         raise ValueError(f"y spans only {span:.3g}, too little to square: change its unit.")
     return y
 
 
 def check_weights(sample_weight: Any, rows: int) -> np.ndarray | None:
+    """Return the weights as a vector of floats that are not negative, nor all zero."""
     if sample_weight is None:
         return None
     weights = np.asarray(sample_weight, dtype=np.float64)
@@ -170,6 +172,7 @@ def check_weights(sample_weight: Any, rows: int) -> np.ndarray | None:
 
 
 def check_groups(groups: Any, rows: int) -> np.ndarray | None:
+    """Return the groups as a vector that can be sorted."""
     if groups is None:
         return None
     groups = np.asarray(groups)

@@ -224,7 +224,7 @@ class KernelAggregator(QuantileMixin, BaseAggregator):
         predictions, inputs = self._check_queries(X, inputs)
         return self.consensus_.explain(predictions, top, inputs)
 
-    def _quantiles(self, levels: np.ndarray, X: Any, inputs: Any) -> np.ndarray:
+    def _quantiles(self, levels: np.ndarray, X: ArrayLike, inputs: ArrayLike | None) -> np.ndarray:
         predictions, inputs = self._check_queries(X, inputs)
         predicted = self.consensus_.predict(predictions, inputs)
         points = self.consensus_.embed(predictions, inputs)

@@ -21,16 +21,16 @@ class Nodes(NamedTuple):
 
     left: np.ndarray
     feature: np.ndarray
-    cut: np.ndarray  # the threshold of a split, or the prediction of a leaf
+    cut: np.ndarray  # This is a split's threshold, or a leaf's prediction.
 
 
 class Limits(NamedTuple):
     """What a split must satisfy."""
 
-    features: int  # how many are tried at each node
+    features: int  # This many are tried at each node.
     min_split: int
     min_leaf: int
-    min_gain: float  # as a share of the root's squared error
+    min_gain: float  # It is a share of the root's squared error.
 
 
 def sort_features(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -19,7 +19,7 @@ class Grid(Family):
     params: Mapping[str, Any] | None = None
     grid: Mapping[str, Sequence] | None = None
 
-    standardizes: ClassVar[bool] = False  # its parameters may be in the units of y
+    standardizes: ClassVar[bool] = False  # Its parameters may be in the units of y.
 
     def labels(self) -> list[str]:
         return [

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from numbers import Integral
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from kcagg.core.checks import is_count
 from kcagg.resampling.copies import as_matrix, label_copies, label_units, number_in_order
 from kcagg.resampling.division import divide_rows
 from kcagg.resampling.splits import (
@@ -111,7 +111,7 @@ def split_stages(
     rng: np.random.Generator,
     *,
     share: float | None = None,
-    aggregator_cv: int | str | None = None,
+    aggregator_cv: CV = None,
 ) -> tuple[Sample, Splits]:
     """Decide which rows build the machines, and how their aggregator validates.
 
@@ -147,7 +147,7 @@ def split_stages(
         # Fresh folds mix the predictions of all the machines' folds, as a new row's mean does.
         cv = check_cv(aggregator_cv) if cv is None else cv
         units = number_in_order(folds.units[held_out])
-        if is_count(cv):
+        if isinstance(cv, Integral):
             cv = min(int(cv), max(units.max() + 1, 2))
         groups = units if folds.grouped else None
         return sample, make_splits(cv, None, y[rows], rng, groups=groups, units=units)
