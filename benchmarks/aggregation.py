@@ -10,14 +10,13 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.figure import Figure
-from timing import DATA, aggregate, on_paper_machines, show, simulated, timed
+from timing import aggregate, on_paper_machines, show, simulated, timed
 
 from kcagg import KernelAggregator
 from kcagg.core.kernels import KERNELS
-from kcagg.study.metric import rmse
-from kcagg.study.style import STYLE, save_figure, use_log_scale
+from kcagg.study.reports.style import STYLE, line_styles, save_figure, use_log_scale
+from kcagg.study.scoring import rmse
 
 FIGURE = Path(__file__).parents[1] / "docs/figures/scaling.png"
 OPTIONS: dict[str, dict[str, Any]] = {
@@ -33,8 +32,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
 
 def against_products() -> None:
     problems = [simulated(n, 1000, n // 2) for n in (1500, 3000, 12_000)]
-    for name, target in ("abalone", "rings"), ("la_haute_borne", "power"):
-        problems.append(on_paper_machines(name, path=str(DATA / f"{name}.csv"), target=target))
+    problems += [on_paper_machines(name) for name in ("abalone", "la_haute_borne")]
     rows = []
     for data in problems:
         floor = timed(lambda P, Q: (P @ P.T, Q @ P.T), data.aggregation, data.test)[0]
@@ -101,7 +99,9 @@ def draw(times: pd.DataFrame, gains: pd.DataFrame) -> None:
     figure = Figure(figsize=(7.2, 3), layout="constrained")
     left, right = figure.subplots(1, 2)
     for axes, table in (left, times[["1 core", "2 cores"]]), (right, gains):
-        sns.lineplot(table, markers=True, palette="colorblind", ax=axes)
+        for (name, column), style in zip(table.items(), line_styles(table.shape[1]), strict=True):
+            axes.plot(column, label=name, **style)
+        axes.legend()
         use_log_scale(axes, "xy")
         axes.set(xlabel="Rows")
         axes.grid(color="0.9")

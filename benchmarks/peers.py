@@ -1,5 +1,11 @@
-"""Time fit + predict beside the Python peers, on the paper's machines."""
+"""Time fit + predict beside the Python peers, on the paper's machines.
 
+    python benchmarks/peers.py [--quick]
+
+`--quick` times only the smallest problem, and only gradientcobra's grid search.
+"""
+
+import argparse
 import contextlib
 import io
 import warnings
@@ -9,22 +15,17 @@ from typing import Any
 import numpy as np
 from gradientcobra.gradientcobra import GradientCOBRA
 from kfc_procedure.cobra.gradientcobra import GradientCOBRA as KfcCOBRA
-from timing import DATA, aggregate, on_paper_machines, show, simulated, timed
+from timing import Predictions, aggregate, on_paper_machines, show, simulated, timed
 
-from kcagg.study.metric import rmse
-from kcagg.study.predictions import Predictions
+from kcagg.study.scoring import rmse
 
 PEERS: dict[str, Callable[[], Any]] = {
     "grid": lambda: GradientCOBRA(opt_method="grid", random_state=0, show_progress=False),
     "default": lambda: GradientCOBRA(random_state=0, show_progress=False),
     "kfc": lambda: KfcCOBRA(random_state=0),
 }
-PROBLEMS: dict[str, tuple[dict[str, Any], int]] = {  # the source, and a narrow width to try too
-    "model1": ({"simulate": 1}, 9),
-    "concrete": ({"path": str(DATA / "concrete.csv"), "target": "strength"}, 4),
-    "model3": ({"simulate": 3, "n": 2250}, 16),
-    "abalone": ({"path": str(DATA / "abalone.csv"), "target": "rings"}, 9),
-}
+# Each has a dataset, its number of rows if it is simulated, and a narrow width to try as well.
+PROBLEMS = [("model1", 750, 9), ("concrete", None, 4), ("model3", 2250, 16), ("abalone", None, 9)]
 
 
 def run_peer(name: str, data: Predictions) -> np.ndarray:
@@ -34,20 +35,24 @@ def run_peer(name: str, data: Predictions) -> np.ndarray:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--quick", action="store_true")
+    problems, peers = (PROBLEMS[:1], ["grid"]) if parser.parse_args().quick else (PROBLEMS, PEERS)
     warnings.simplefilter("ignore")
-    for width in 9, 1000:  # nobody is timed importing or compiling
+    for width in 9, 1000:  # Nobody is timed importing or compiling.
         warm_up = simulated(60, width, 10)
         aggregate(warm_up)
-        for peer in PEERS:
+        for peer in peers:
             run_peer(peer, warm_up)
     rows = []
-    for name, (source, narrow) in PROBLEMS.items():
-        for columns in narrow, 1000:
-            data = on_paper_machines(name, columns, **source)
+    for name, size, narrow in problems:
+        wide = on_paper_machines(name, size)
+        for data in wide.projected(narrow), wide:
+            columns = data.test.shape[1]
             ours, predicted = timed(aggregate, data)
             error = rmse(predicted, data.y_test)
             row = {"data": name, "rows": len(data.y), "columns": columns, "our ms": 1e3 * ours}
-            for peer in PEERS:
+            for peer in peers:
                 theirs, predicted = timed(run_peer, peer, data)
                 row[f"{peer} time"] = theirs / ours
                 row[f"{peer} RMSE"] = rmse(predicted, data.y_test) / error

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,22 +11,37 @@ import pandas as pd
 from kcagg import KernelAggregator
 from kcagg.core.projection import gaussian_projection
 from kcagg.machines import make_encoder, paper_machines
-from kcagg.study.datasets import Source, draw_replicates
-from kcagg.study.predictions import Predictions
+from kcagg.study.data.simulation import simulate_model
 
 DATA = Path(__file__).parents[1] / "data"
+TARGETS = {"concrete": "strength", "abalone": "rings", "la_haute_borne": "power"}
 
 
-def on_paper_machines(name: str, columns: int = 1000, **source: Any) -> Predictions:
-    """One replicate of the study, projected beforehand if `columns` is below 1,000."""
-    (run,) = draw_replicates(Source(name, seed=1, **source), [0])
-    fitting, y = run.machine_rows, run.target
-    X = make_encoder().fit(run.features.iloc[fitting], y[fitting]).transform(run.features)
-    P = np.hstack([family.fit(X[fitting], y[fitting]).predict(X) for family in paper_machines()])
-    if columns < P.shape[1]:
-        P = P @ gaussian_projection(P.shape[1], columns, seed=1)
-    rows, test = run.aggregation_rows, run.test_rows
-    return Predictions(P[rows], y[rows], P[test], y[test])
+class Predictions(NamedTuple):
+    """The machines' predictions and the responses, of the aggregation rows and the test rows."""
+
+    aggregation: np.ndarray
+    y: np.ndarray
+    test: np.ndarray
+    y_test: np.ndarray
+
+    def projected(self, columns: int) -> "Predictions":
+        matrix = gaussian_projection(self.test.shape[1], columns, seed=1)
+        return self._replace(aggregation=self.aggregation @ matrix, test=self.test @ matrix)
+
+
+def on_paper_machines(name: str, rows: int | None = None) -> Predictions:
+    """Divide one of the paper's datasets as it does, and predict with its 1,000 machines."""
+    if name.startswith("model"):
+        X, y = simulate_model(int(name.removeprefix("model")), seed=1, n=rows)
+    else:
+        table = pd.read_csv(DATA / f"{name}.csv").sample(frac=1, random_state=1)
+        y = table.pop(TARGETS[name]).to_numpy(float)
+        X = make_encoder().fit_transform(table)
+    first, second = round(0.4 * len(y)), round(0.8 * len(y))
+    families = [family.set_params(random_state=1) for family in paper_machines()]
+    P = np.hstack([each.fit(X[:first], y[:first]).predict(X) for each in families])
+    return Predictions(P[first:second], y[first:second], P[second:], y[second:])
 
 
 def simulated(rows: int, machines: int, queries: int, seed: int = 0) -> Predictions:

@@ -6,10 +6,10 @@ from sklearn.linear_model import Ridge
 
 from kcagg import ConsensusRegressor, KernelAggregator
 from kcagg.plots import BandwidthDisplay, MachinesDisplay, PredictionDisplay
-from kcagg.study.simulation import simulate
+from kcagg.study.data.simulation import simulate_model
 
-X, Y = simulate(1, seed=0, n=200)
-NEW, NEW_Y = simulate(1, seed=1, n=50)
+X, Y = simulate_model(1, seed=0, n=200)
+NEW, NEW_Y = simulate_model(1, seed=1, n=50)
 
 
 @pytest.fixture(scope="module")

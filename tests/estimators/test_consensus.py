@@ -19,10 +19,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kcagg import ConsensusRegressor, HybridAggregator, KernelAggregator
-from kcagg.study.simulation import simulate
+from kcagg.study.data.simulation import simulate_model
 
-X, Y = simulate(1, seed=0, n=150)
-NEW, NEW_Y = simulate(1, seed=1, n=60)
+X, Y = simulate_model(1, seed=0, n=150)
+NEW, NEW_Y = simulate_model(1, seed=1, n=60)
 QUICK = {"ridge": "ridge", "rf": {"trees": [5, 20]}}
 
 

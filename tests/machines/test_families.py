@@ -18,10 +18,10 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBRegressor
 
 from kcagg.machines import FAMILIES, cart, make_family, paper_machines
-from kcagg.study.simulation import simulate
+from kcagg.study.data.simulation import simulate_model
 
-X, Y = simulate(1, seed=0, n=150)
-NEW = simulate(1, seed=1, n=40)[0]
+X, Y = simulate_model(1, seed=0, n=150)
+NEW = simulate_model(1, seed=1, n=40)[0]
 WEIGHTS = np.random.default_rng(0).integers(1, 4, len(Y))
 
 
@@ -237,7 +237,7 @@ def test_best_of_family_errors_agree_with_the_r_packages():
     reference = reference.query("dataset == 'model1'").set_index("method")
     replicates, errors = 15, {}
     for seed in range(replicates):
-        features, y = simulate(1, seed)
+        features, y = simulate_model(1, seed)
         train, test = slice(240), slice(480, None)
         for family in paper_machines():
             family.set_params(random_state=seed).fit(features[train], y[train])
