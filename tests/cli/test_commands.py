@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from typer.testing import CliRunner
 
 import kcagg
@@ -180,6 +182,19 @@ def test_models_from_python_serve_the_command_line():
     result = run("evaluate model.kcagg new.csv --target y --report report.html")
     assert printed(result, "kcagg") == rmse(out["prediction"] - out["y"])
     assert "gives no quantiles" in run(f"{PREDICT} --quantiles 0.5", status=1).stderr
+
+
+def test_a_model_that_a_file_cannot_serve_is_refused():
+    X, y = TRAIN[["a", "b"]], TRAIN["y"]
+    KernelAggregator(input_weight=0.5).fit(X, y, inputs=X).save("model.kcagg")
+    assert "separate inputs" in run(PREDICT, status=1).stderr
+    X = X.assign(b=np.where(y > 0, "oak", "Oak")).astype({"a": int})
+    codes = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LinearRegression())
+    ConsensusRegressor([codes], KernelAggregator()).fit(X[["a"]], y).save("model.kcagg")
+    run(PREDICT)
+    # The reader takes the two spellings in b for one category, and the encoder does not.
+    ConsensusRegressor([codes], KernelAggregator()).fit(X, y).save("model.kcagg")
+    assert "in its own way" in run(PREDICT, status=1).stderr
 
 
 def test_the_report_needs_no_other_file_and_keeps_text_as_text():

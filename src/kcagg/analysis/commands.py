@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from kcagg.analysis.request import Output, Roles, Spelling, check_coverage, check_output
 from kcagg.features.errors import DataError, blaming, require
 from kcagg.reading import Dataset, FileSchema, NewRows, read_dataset, read_new_rows
+from kcagg.writing.model_file import is_model_file
 from kcagg.writing.tables import FORMATS, check_fits, row_writer
 
 if TYPE_CHECKING:
@@ -55,12 +55,9 @@ def predict_file(source: Path, new: Path, spelling: Spelling, output: Output) ->
     """Write the rows of `new` with the predictions of a saved model."""
     check_coverage(output.coverage)
     check_output("--output", output.path, [source, new], FORMATS)
-    try:
-        model, schema = _load(source)
-    except DataError as error:
-        if source.suffix.lower() == _MODEL_SUFFIX or not source.is_file():
-            raise
-        raise DataError(f"{error}; to learn from a table, give --target") from None
+    if source.suffix.lower() != _MODEL_SUFFIX and source.is_file() and not is_model_file(source):
+        raise DataError(f"{source}: is not a model file; to learn from a table, give --target")
+    model, schema = _load(source)
     has_quantiles = hasattr(model, "predict_quantiles")
     if output.quantiles and not has_quantiles:
         raise DataError(f"{source}: has an aggregator that gives no quantiles")
@@ -120,7 +117,7 @@ def evaluate_file(
 
 
 def _read_training(path: Path, roles: Roles, spelling: Spelling) -> Dataset:
-    if path.suffix.lower() == _MODEL_SUFFIX:
+    if is_model_file(path):
         raise DataError(f"{path}: is a model file; --target goes with a table to learn from")
     data = read_dataset(path, **roles._asdict(), **spelling._asdict())
     _say(data.notes)
@@ -155,30 +152,22 @@ def _measure_and_fit(
 
 def _load(path: Path) -> tuple[Model, FileSchema]:
     """Return a saved model, and how to read files for it."""
-    from kcagg.estimators.base import BaseAggregator
+    from kcagg.analysis.predicting import describe_rows
     from kcagg.estimators.saving import load
 
     model = load(path)
-    training = model._training
-    if training.reading is not None:
-        return model, training.reading
-    if isinstance(model, BaseAggregator) and model._needs_inputs():
-        raise DataError(f"{path}: was fitted with separate inputs, so use it from Python")
-    is_aggregator = isinstance(model, BaseAggregator)
-    return model, FileSchema.of(training.X, getattr(training.y, "name", None), is_aggregator)
+    with blaming(path):
+        return model, model._training.reading or describe_rows(model)
 
 
 def _write_predictions(model: Model, rows: NewRows, output: Output, names: list[str]) -> None:
-    from kcagg.analysis.predicting import predict_rows
+    from kcagg.analysis.predicting import predict_rows, progress_bar
 
-    # A log file gets a line now and then, where a terminal redraws the bar.
-    interval = 0.1 if sys.stderr.isatty() else 10
-    progress = tqdm(total=len(rows), unit=" rows", unit_scale=True, delay=1, mininterval=interval)
-    with progress, row_writer(output.path, rows, names) as write:
+    with progress_bar(len(rows)) as bar, row_writer(output.path, rows, names) as write:
         for chunk in rows:
             added, _ = predict_rows(model, chunk.features, output.coverage, output.quantiles)
             write(chunk.written, added)
-            progress.update(len(added))
+            bar.update(len(added))
     print(f"Wrote {len(rows):,} rows to {output.path}")
 
 

@@ -1,13 +1,13 @@
 """A model's error beside the baselines, its coverage, and the columns that it relies on."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from kcagg.analysis.importance import permutation_importance
-from kcagg.analysis.predicting import Scored, as_fitted, predict_rows
+from kcagg.analysis.predicting import Scored, as_fitted, predict_rows, progress_bar
 from kcagg.features.types import infer_schema
 from kcagg.resampling import label_units
 
@@ -45,7 +45,7 @@ class Evaluation:
         return "\n".join(filter(None, [*lines, self.remark]))
 
 
-def evaluate(parts: Iterable[Scored], coverage: float, source: str) -> Evaluation:
+def evaluate(parts: Sequence[Scored], coverage: float, source: str) -> Evaluation:
     """Pool the errors of the `parts`.
 
     The best machine is picked on these very rows, which favours it.
@@ -55,8 +55,8 @@ def evaluate(parts: Iterable[Scored], coverage: float, source: str) -> Evaluatio
         answers, machines = predict_rows(model, X, coverage)
         names = ["prediction", "lower", "upper"][: answers.shape[1]]
         rows.append(pd.DataFrame(answers, columns=names).assign(observed=y))
-        training = model._training
-        mean = np.average(np.ravel(training.y), weights=training.sample_weight)
+        responses, weights = np.ravel(model._training.y), model._training.sample_weight
+        mean = np.average(responses, weights=None if weights is None else np.asarray(weights))
         baselines = np.column_stack([machines.mean(axis=1), np.full(len(y), mean)])
         machine_sums.append((machines.sub(y, axis=0) ** 2).sum())
         baseline_sums.append(((baselines - y[:, None]) ** 2).sum(axis=0))
@@ -109,11 +109,13 @@ def figures(values: pd.Series, sign: str = "", like: float | None = None) -> lis
     return [f"{value:{sign}z,.{decimals}f}" for value in values]
 
 
-def _in_blocks(parts: Iterable[Scored]) -> Iterator[Scored]:
+def _in_blocks(parts: Sequence[Scored]) -> Iterator[Scored]:
     """Cut the rows into blocks, so that a thousand machines' predictions of them fit in memory."""
-    for part in parts:
-        for start in range(0, len(part.y), _BLOCK_ROWS):
-            yield part.take(slice(start, start + _BLOCK_ROWS))
+    with progress_bar(sum(len(part.y) for part in parts)) as bar:
+        for part in parts:
+            for start in range(0, len(part.y), _BLOCK_ROWS):
+                yield (block := part.take(slice(start, start + _BLOCK_ROWS)))
+                bar.update(len(block.y))
 
 
 def _copies_training_row(scored: Scored) -> np.ndarray:

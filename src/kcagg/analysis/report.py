@@ -77,10 +77,12 @@ def _scatter(rows: pd.DataFrame, residuals: bool) -> str:
     ax = figure.subplots()
     observed, predicted = rows["observed"], rows["prediction"]
     x, y = (predicted, observed - predicted) if residuals else (observed, predicted)
-    style = {"s": 14, "linewidths": 0, "alpha": float(np.clip(20 / len(rows) ** 0.5, 0.3, 0.8))}
-    inside = rows["covered"]
-    ax.scatter(x[inside], y[inside], color=_BLUE, label="inside its interval", **style)
-    ax.scatter(x[~inside], y[~inside], color=_ORANGE, label="outside", marker="D", **style)
+    alpha = float(np.clip(20 / len(rows) ** 0.5, 0.3, 0.8))
+    for chosen, color, marker, label in [
+        (rows["covered"], _BLUE, "o", "inside its interval"),
+        (~rows["covered"], _ORANGE, "D", "outside"),
+    ]:
+        ax.scatter(x[chosen], y[chosen], 14, color, marker=marker, alpha=alpha, lw=0, label=label)
     if residuals:
         ax.axhline(0, color=_GREY, linewidth=0.8)
         ax.set(xlabel="predicted", ylabel="observed − predicted")

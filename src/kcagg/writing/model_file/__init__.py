@@ -9,14 +9,18 @@ does not list. `archive` puts the parts together. docs/model-file.md gives the l
 
 from __future__ import annotations
 
+import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
     from kcagg.reading import FileSchema
+
+MANIFEST = "kcagg.json"
 
 
 @dataclass(frozen=True)
@@ -32,3 +36,12 @@ class Training:
     inputs: Any
     unread: Sequence[int]  # the positions of the columns of X that nothing learns from
     reading: FileSchema | None = None  # how the training file was read, if there was one
+
+
+def is_model_file(path: Path) -> bool:
+    """Tell a model file from a table, which may be a zip archive too."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return MANIFEST in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False

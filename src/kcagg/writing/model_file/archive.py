@@ -17,7 +17,7 @@ import kcagg
 from kcagg.features.errors import DataError, blaming
 from kcagg.reading.limits import check_memory
 from kcagg.writing.atomic import writing
-from kcagg.writing.model_file import Training, allowed
+from kcagg.writing.model_file import MANIFEST, Training, allowed
 from kcagg.writing.model_file.allowed import NotAllowedError
 from kcagg.writing.model_file.file_schema import decode_schema, encode_schema
 from kcagg.writing.model_file.rows import decode_table, decoded_size, encode_table, unstored_columns
@@ -26,7 +26,6 @@ from kcagg.writing.model_file.state import StateDecoder, StateEncoder, restore
 from kcagg.writing.model_file.values import Json
 
 FORMAT = 1
-MANIFEST = "kcagg.json"
 _READ_BYTES = 2**20
 # kcagg compresses the tables but not the archive, so its own files stay well within these.
 _MOST_ARCHIVE_EXPANSION = 10
