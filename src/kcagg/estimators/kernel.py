@@ -242,9 +242,10 @@ class KernelAggregator(QuantileMixin, BaseAggregator):
 
     def _prepare_to_save(self) -> None:
         _ = self._distribution
-        fitted, X, inputs = self.consensus_, self._training.X, self._training.inputs
-        if not _is_shared(X):
+        # Inside a loaded ConsensusRegressor, the aggregator has no training rows of its own.
+        if not (hasattr(self, "_training") and _is_shared(self._training.X)):
             return
+        fitted, X, inputs = self.consensus_, self._training.X, self._training.inputs
         inputs = np.asarray(inputs, float)[fitted.rows] if fitted.input_weight else None
         points = fitted.embed(X[fitted.rows].astype(float), inputs)
         if not np.allclose(points, fitted.points.values, rtol=0, atol=1e-9):
