@@ -52,6 +52,7 @@ def seconds(days):
         (["74 bhp", " bhp", "null bhp", "103.5 bhp", "0"], [74, NAN, NAN, 103.5, 0]),
         (["1 year", "3 years", "unknown"], [1, 3, NAN]),
         (["$1,200.50", "($3)", "-$4"], [1200.5, -3, -4]),
+        (["$ 5.50", " $ -   ", "$"], [5.5, 0, NAN]),
         (["Rs. 1,20,000", "Rs. 500"], [120_000, 500]),
         (["9:30", "126:15", "-0:30", "1:30 PM", "12:00 am"], [9.5, 126.25, -0.5, 13.5, 0]),
         (pd.to_timedelta([90, None, -30], unit="min"), [1.5, NAN, -0.5]),
@@ -83,6 +84,10 @@ def test_dates_held_as_text(spelling):
 )
 def test_typed_dates(column):
     assert_array_equal(read(column), [*seconds(DAYS), NAN])
+
+
+def test_months_as_spreadsheets_write_them():
+    assert_array_equal(read(["Feb-24", "Feb 2024"]), seconds(DAYS[:1] * 2))
 
 
 def test_birth_years_of_two_digits_stay_in_one_run():
@@ -151,7 +156,7 @@ def test_free_text_and_empty_columns():
 @pytest.mark.parametrize(
     "name",
     ["id", "listing_id", "PassengerId", "CUSTOMERID", "ID_client", "Unnamed: 0", "index", "S.No.",
-     "Row Number", "order #", "rownames", "Serial No", "obs"],
+     "Row Number", "order #", "rownames", "Serial No", "obs", "custid", "Plot Nr", "Tree No.", "№", "number"],
 )  # fmt: skip
 def test_identifiers_are_ignored(name):
     numbers = np.random.default_rng(0).permutation(200)[:150] + 1001
@@ -179,6 +184,17 @@ def test_sentinels_are_missing_only_where_unmistakable():
     assert_array_equal(read(amounts, [999, 999_999, -999, 1e6]), [999, NAN, NAN, 1e6])
     for kept in ([*amounts, 999, 999], [*amounts, -200], [*amounts, -30, -200, -200]):
         assert_array_equal(read(kept), kept)
+
+
+def test_a_sentinel_that_recurs_need_not_lie_as_far_out():
+    temperatures, pressures = np.linspace(-2, 45, 30), np.linspace(60, 220, 30)
+    assert np.isnan(read([*temperatures, -200, -200, -200])[-3:]).all()
+    assert np.isnan(read([*pressures, 999, 999, 999])[-3:]).all()
+    assert read([*pressures, 999])[-1] == read([*pressures, 499, 999, 999, 999])[-1] == 999
+
+
+def test_a_count_that_is_called_number_is_learnt():
+    assert kind(np.arange(100) ** 2, "number") == "number"
 
 
 def test_a_matrix_is_read_and_left_unchanged():

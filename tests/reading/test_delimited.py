@@ -31,13 +31,14 @@ def test_a_long_file_with_bare_cr(save, monkeypatch):
         ("#a|b|c|y\n", 4),
     ],
 )
-def test_comments(save, separator, header, target):
+@pytest.mark.parametrize("mark", ["#", "%"])
+def test_comments(save, separator, header, target, mark):
     rows = [f" {1990 + i}|{i % 12}|{i / 4}|{i}\n" for i in range(8)]
     rows.insert(5, "# The gauge's \"zero was moved\n")
     text = (
         "".join(f"# {line}\n" for line in PROSE * 40) + "#\n" + header + "".join(rows) + "# end\n"
     )
-    data = read_dataset(save(text.replace("|", separator)), target)
+    data = read_dataset(save(text.replace("|", separator).replace("#", mark)), target)
     assert data.target.tolist() == list(range(8))
     assert data.features.iloc[1].tolist() == [1991, 1, 0.25]
     assert data.schema.has_header == ("y" in header.replace("days", ""))

@@ -174,6 +174,7 @@ def test_an_encoding_can_be_given(save):
         {"D1048576": "."},
     ],
 )
+@pytest.mark.filterwarnings("ignore:The default load_merged_cells")
 def test_stray_cells_beside_a_table(tmp_path, cells):
     path = save_sheet(tmp_path / "t.xlsx", cells)
     assert_table(read_dataset(path, "y"))

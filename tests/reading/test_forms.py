@@ -176,6 +176,24 @@ def test_an_unlabelled_total_is_left_out(save):
     assert read_dataset(save(text), "y").target.tolist() == list(range(1, 13))
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,1,1|a,2,2|Subtotal,3,3|b,3,3|b,4,4|Subtotal,7,7|Total,10,10",
+        "a,1,1|a,2,2|a Total,,3|b,3,3|b,4,4|b Total,,7|Grand Total,,10",
+        "Total,10,10|a,1,1|a,2,2|b,3,3|b,4,4",
+    ],
+)
+def test_totals_above_and_between_the_rows_are_left_out(save, rows):
+    data = read_dataset(save("shop,x,y\n" + rows.replace("|", "\n")), "y")
+    assert data.target.tolist() == [1, 2, 3, 4]
+
+
+def test_a_level_named_total_is_data(save):
+    rows = [f"{sex},{year},{y}\n" for year in (2020, 2021) for sex, y in [("Total", 3), "M1", "F2"]]
+    assert len(read_dataset(save("sex,year,y\n" + "".join(rows)), "y").target) == 6
+
+
 def test_a_firm_named_total_is_data(save):
     data = read_dataset(save("firm,y\nShell,1\nEni,2\nBP,4\nTotal,5\n"), "y")
     assert data.target.tolist() == [1, 2, 4, 5]

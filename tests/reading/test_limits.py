@@ -3,6 +3,7 @@
 import gzip
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pyarrow as pa
@@ -56,6 +57,23 @@ def test_limits_load_without_pandas():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
+def save_ods(path, empty_rows):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = [("", cell.format(x) + cell.format(y)) for x, y in ["xy", "12", "34", "56"]]
+    rows.append((f'table:number-rows-repeated="{empty_rows}"', "<table:table-cell/>"))
+    rows.append(("", '<table:table-cell table:number-columns-repeated="90"/>' + cell.format("?")))
+    sheet = "".join(f"<table:table-row {more}>{cells}</table:table-row>" for more, cells in rows)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="S">{sheet}</table:table>')
+    return path
+
+
+def test_a_stray_cell_near_the_table_is_no_fault(tmp_path):
+    assert read_dataset(save_ods(tmp_path / "near.ods", 500), "y").target.tolist() == [2, 4, 6]
+
+
 def save_expanding_files(folder):
     """Each would take gigabytes, and is stored in a megabyte or less."""
     for name, far in [
@@ -70,6 +88,7 @@ def save_expanding_files(folder):
                 sheet.write(far, "stray")
             else:
                 sheet.write_column(1, 0, ["a" * 32_000] * 40_000)
+    save_ods(folder / "far.ods", 10**6)
     codes = np.zeros(50_000, np.int32)
     text = pa.DictionaryArray.from_arrays(codes, ["a" * 100_000])
     lists = pa.ListArray.from_arrays(np.arange(50_001), text)

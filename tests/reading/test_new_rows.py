@@ -137,7 +137,7 @@ def test_other_last_rows_are_predicted(read, last):
 def test_sentinels_are_missing_in_new_rows_too(read):
     new = read("kind,x,z\nk0,999999,-999\nk1,30,-7\nk1,gone,1\n", LONG, missing=["gone", -7])
     np.testing.assert_array_equal(new.features[["x", "z"]], [[NAN, NAN], [30, NAN], [NAN, 1]])
-    assert "column 'x': read '999999' as missing" in new.notes[0]
+    assert "read 999999 as missing in 'x'" in new.notes[0]
 
 
 def test_a_late_row_decides_the_date_order_of_all(read, monkeypatch):

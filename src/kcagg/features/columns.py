@@ -119,11 +119,13 @@ def _scalar(cell: object) -> object:
 def is_identifier(name: str, values: Sequence[object] | np.ndarray, rows: int) -> bool:
     """Return whether a column, given as its distinct values, only names or numbers its rows."""
     share = identifier_share(name)
-    if share is None or len(values) < share * rows or (share and rows < 3):
+    if share is None or not rows or len(values) < share * rows or (share and rows < 3):
         return False
     labels = [spellings.label(cell) for cell in values[:: len(values) // SAMPLE + 1]]
-    if all(text.isdecimal() for text in labels):
-        return True
+    if all(text.isdecimal() and len(text) < 100 for text in labels):
+        # A column that is only called "number" may be a count, whose values lie far apart.
+        is_sparse = max(map(int, labels)) - min(map(int, labels)) > 2 * rows
+        return not (is_sparse and name.strip().lower() in ("number", "num"))
     measured = all(map(spellings.is_value, labels))
     # In a table of a few rows, the labels of a category may all differ by chance.
     return not measured and len(values) >= (share or 1) * rows and (rows >= 10 or not share)
@@ -143,7 +145,11 @@ def guess_column(cells: Cells, must_measure: bool = False) -> Column:
     if not _are_most(fitting, said):
         units = _units(said)
         column, fitting = Column(cells.name, "number", _usual_unit(units, said)), units
-        said = {c: n for c, n in said.items() if not spellings.is_placeholder(c, column.unit)}
+        said = {
+            c: n
+            for c, n in said.items()
+            if c in units or not spellings.is_placeholder(c, column.unit)
+        }
         if not _are_most(fitting, said):
             return guess_labels(cells)
         fitting = {cell for cell, unit in units.items() if _same_unit(unit, column.unit or "")}

@@ -6,14 +6,20 @@ import numpy as np
 
 # The names that pandas, Parquet and R give a saved row index.
 _UNNAMED = re.compile(r"|unnamed: ?0(\.\d)?|__index_level_0__|level_0|row\.?names|\.\.\.1")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+|#")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+|[#№]")
 _ID = "id|ids|uid|uuid|guid|pid|identifier"
 _NUMBER = "no|nr|num|nbr|number|index|idx|#|key|code|ref|reference"
 _THING = (
     "row|record|rec|entry|line|serial|s|sl|sr|seq|sequence|case|obs|observation|sample|specimen|"
     "subject|participant|respondent|patient|student|employee|person|passenger|member|user|"
     "customer|client|account|order|invoice|receipt|ticket|booking|transaction|claim|policy|loan|"
-    "application|listing|property|parcel|house|car|vehicle|item|product|ref|reference"
+    "application|listing|property|parcel|house|car|vehicle|item|product|ref|reference|cust|emp|"
+    "acct|txn|trans|sale|roll|lot|mls|tracking|registration|contract|document|doc|file|job|home|"
+    "trip|ride|visit|encounter|post|movie|song|track|player|animal|survey|response"
+)
+_ALONE = (
+    f"{_NUMBER}|row|record|serial|obs|observation|case|subject|sample|sku|isbn|"
+    "nummer|n[uú]m[eé]ro|номер|编号|序号|番号|번호"
 )
 _TIME = re.compile(
     "(time|date|day|week|month|quarter|year|hour|minute|second|period|step|cycle|epoch|t)s?"
@@ -46,8 +52,8 @@ def identifier_share(name: str) -> float | None:
     # "Customer number" names a customer, but "num customers" and "house price index" measure.
     if any(re.fullmatch(f"({_THING})({_ID}|{_NUMBER})", "".join(words[-n:])) for n in (1, 2)):
         return 0.8
-    alone = f"{_NUMBER}|row|record|serial|obs|observation|case|subject|sample"
-    return 1.0 if re.fullmatch(alone, "".join(words)) else None
+    is_numbered = re.fullmatch("nr|idx|#|key", words[-1]) or re.search(r"(?i)\bno\.$|№", name)
+    return 1.0 if is_numbered or re.fullmatch(_ALONE, "".join(words)) else None
 
 
 def find_sentinels(values: np.ndarray) -> list[float]:
@@ -60,10 +66,12 @@ def find_sentinels(values: np.ndarray) -> list[float]:
     others = values[~suspect & ~np.isnan(values)]
     if len(others) < _FEWEST_VALUES or (low := others.min()) == (high := others.max()):
         return []
+    held, counts = np.unique(values[suspect], return_counts=True)
+    # One that recurs need not lie as far out. A price may well be 999, but seldom -200.
+    far = np.where(np.isin(SENTINELS, held[counts > 2]), np.where(SENTINELS < 0, 1, 4), _FAR)
     with np.errstate(over="ignore"):
-        found = np.maximum(low - SENTINELS, SENTINELS - high) > _FAR * (high - low)
+        found = np.maximum(low - SENTINELS, SENTINELS - high) > far * (high - low)
     if low >= 0 and len(np.unique(others[:: len(others) // 2000 + 1])) >= _FEWEST_VALUES:
         # A single -200 may be the one loss among gains, but a repeated one is no coincidence.
-        held, counts = np.unique(values[suspect], return_counts=True)
         found |= (SENTINELS < 0) & ~np.isin(SENTINELS, held[(counts == 1) & (held > -999)])
     return SENTINELS[found].tolist()

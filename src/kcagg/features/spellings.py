@@ -39,6 +39,8 @@ _QUANTITY = re.compile(
     rf"(\()?([+-])?(?:({_CURRENCY}) ?)?([+-])?([.,]?\d(?:[\d.,' ]*[\d.])?(?:[eE][+-]?\d+)?)"
     rf"(-)?(?: ?({_UNIT}))?(?(1)\))"
 )
+# The accounting format of spreadsheets writes zero as a dash beside the currency.
+_DASH_FOR_ZERO = re.compile(rf"({_CURRENCY}) ?-|- ?({_CURRENCY})")
 _DIGITS = {
     mark: re.compile(
         rf"(?:(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}})"
@@ -68,6 +70,7 @@ _DATES = [
         rf"{_DAY}\.?[ /-]?{_MONTH},?[ /-]?{_YEAR}",
         rf"{_MONTH}[ /-]{_DAY},?[ /-]{_YEAR}",
         rf"{_MONTH}[ -](?P<y>\d{{4}})",
+        rf"{_MONTH}-{_YEAR}",
         r"(?P<y>(?:1[6-9]|2[01])\d\d)-(?P<m>\d\d)",
         r"(?P<y>\d{4})[ -]?Q(?P<quarter>[1-4])",
     ]
@@ -132,7 +135,9 @@ def read_number(cell: object, mark: str) -> tuple[float, str] | None:
 
 
 def _read_without_digit_groups(cell: str) -> tuple[float, str] | None:
-    """Read a time, a duration, a truth value or infinity."""
+    """Read a time, a duration, a truth value, infinity or a dash for zero."""
+    if match := _DASH_FOR_ZERO.fullmatch(cell):
+        return 0.0, match[1] or match[2]
     if match := _DURATION.fullmatch(cell):
         days, minus, *clock = match.groups("")
         hours = 24 * int(days or 0) + _seconds(*clock) / 3600

@@ -11,6 +11,7 @@
 """
 
 import warnings
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
@@ -397,13 +398,12 @@ def _screen(
         suspects = {np.inf, -np.inf}.union(*(columns[j].sentinels for j in where))
         if suspects.isdisjoint(np.concatenate([arrays[j] for j in where]).tolist()):
             return []
-    faults = []
+    faults, marked = [], defaultdict(list)
     for j in where:
         values = arrays[j]
         absent = np.isin(values, columns[j].sentinels)
-        if origin.notes is not None and absent.any():
-            found = listing(map(spellings.label, np.unique(values[absent])))
-            origin.notes.append(f"column {quote(columns[j].name)}: read {found} as missing")
+        for sentinel in set(values[absent].tolist()):
+            marked[spellings.label(sentinel)].append(columns[j].name)
         values[absent] = np.nan
         if (infinite := np.isinf(values)).any():
             place = int(infinite.argmax())
@@ -413,6 +413,8 @@ def _screen(
             faults.append(
                 f"column {quote(columns[j].name)}, row {row}: {cell} is infinite; {advice}"
             )
+    if origin.notes is not None:
+        origin.notes.extend(f"read {s} as missing in {listing(marked[s], 3)}" for s in marked)
     return faults
 
 

@@ -23,6 +23,7 @@ from kcagg.reading.source import Source
 SEPARATORS = [",", ";", "\t", "|", " "]
 BLOCK_CHARACTERS = 2**21  # for a table of up to 100 columns, and more for a wider one
 _MOST_COMMENTS = 10_000
+_COMMENT = re.compile(r" *[#%]+([ \t]?)")
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
 
@@ -45,9 +46,10 @@ class Dialect:
         return len(self.split(re.sub(r'"[^"\t]{2,}"', "x", line)))
 
     def is_comment(self, line: str) -> bool:
-        """Return whether a line starts with # and cannot be a row, as "#12,3,4" can."""
-        spaced = self.separator == " " and line.startswith(("# ", "#\t"))
-        return spaced or (line.startswith("#") and self.count(line) != self.width)
+        """Return whether a line is marked as a comment and cannot be a row, as "#12,3,4" can."""
+        if not (mark := _COMMENT.match(line)):
+            return False
+        return (self.separator == " " and bool(mark[1])) or self.count(line) != self.width
 
 
 def read_delimited(source: Source, encoding: str, expected: Sequence[str]) -> Grid:
@@ -65,7 +67,7 @@ def _find_dialect(lines: Iterator[str], expected: Sequence[str]) -> Dialect:
     others: list[str] = []
     for line in islice(lines, _MOST_COMMENTS):
         top.append(line)
-        others += [line.strip("\r\n")] if line.strip() and line[0] != "#" else []
+        others += [line.strip("\r\n")] if line.strip() and not _COMMENT.match(line) else []
         if len(others) == TOP_ROWS:
             break
     rows = others if len(others) > 1 else [line.strip("\r\n") for line in top[:TOP_ROWS]]
@@ -77,8 +79,11 @@ def _find_dialect(lines: Iterator[str], expected: Sequence[str]) -> Dialect:
     dialect = replace(dialect, width=width, widest=max(counts))
 
     def is_note(line: str) -> bool:
-        is_row = not dialect.is_comment(line) and any(map(is_value, dialect.split(line)))
-        return not line.strip() or (line.startswith(("# ", "##")) or line[0] == "#" and not is_row)
+        if not (mark := _COMMENT.match(line)):
+            return not line.strip()
+        return (
+            bool(mark[1]) or dialect.is_comment(line) or not any(map(is_value, dialect.split(line)))
+        )
 
     comments = list(takewhile(is_note, top))
     if not "".join(comments).strip():
@@ -122,7 +127,7 @@ def _commented_header(
 
 
 def _unmarked(line: str, dialect: Dialect) -> str:
-    return line.lstrip("#") if dialect.separator == " " else line
+    return line.lstrip(" #%") if dialect.separator == " " else line
 
 
 def _blocks(source: Source, encoding: str, dialect: Dialect) -> Iterator[pd.DataFrame]:
@@ -149,7 +154,7 @@ def _split_plain(lines: list[str], dialect: Dialect) -> pa.LargeListArray | None
     """Split all lines at once, unless some hold comments or quotes that matter."""
     text, separator = pa.array(lines, pa.large_string()), dialect.separator
     text = pc.utf8_rtrim(text, "\r\n")
-    if pc.any(pc.starts_with(text, "#")).as_py():
+    if pc.any(pc.match_substring_regex(text, "^ *[#%]")).as_py():
         return None
     if len(quoted := text.filter(pc.match_substring(text, '"'))):
         inside = r'[^"\s]+' if separator == " " else f'[^"{separator}]*'

@@ -43,6 +43,7 @@ class Table:
     tail: pd.DataFrame  # the grid's last rows
     fields: range | None  # how many fields a text file's row may have
     notes: list[str]
+    subtotals: tuple[int, ...] = ()  # rows to leave out, between the first and the last
 
     def blocks(self) -> Iterator[pd.DataFrame]:
         """Yield the data rows as written, under the columns' names."""
@@ -53,6 +54,8 @@ class Table:
     def select(self, block: pd.DataFrame) -> pd.DataFrame:
         """Return the data rows and columns in a block of the grid."""
         block = block.loc[self.first_row : self.last_row]
+        if self.subtotals:
+            block = block[~block.index.isin(self.subtotals)]
         if self.grid.names is None:
             places = [j for name, j in self.columns.items() if name not in self.strays]
             block = _filled_rows(block, places)

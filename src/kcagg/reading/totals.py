@@ -1,4 +1,4 @@
-"""Leaving out the last rows of a table if they sum up the others."""
+"""Leaving out the rows of a table that sum up others."""
 
 import re
 from dataclasses import replace
@@ -16,6 +16,7 @@ _LABEL = re.compile(
     r"всего|[合总總][計计]|합계|average|avg|mean|median|"
     r"min(imum)?|max(imum)?|count|st?d(ev)?)\b.{0,30}"
 )
+_SUM_LABEL = r"(?i)^ *(?:sub-?|grand )?totals?\b|\btotal:? *$"
 _MOST_COLUMNS = 50  # A wider table is judged on its first and last columns.
 
 
@@ -26,9 +27,41 @@ def without_totals(table: Table) -> Table:
     A label alone is no proof, since Total may be a firm. Without a label, only the sum of ten
     values, or a row of nothing but sums, is beyond coincidence.
     """
-    tail = table.select(table.tail)
-    names = [name for name in tail if name not in table.strays]
+    names = [name for name in table.columns if name not in table.strays]
     names = list(dict.fromkeys(names[: _MOST_COLUMNS // 2] + names[-_MOST_COLUMNS // 2 :]))
+    return _without_last_totals(_without_subtotals(table, names), names)
+
+
+def _without_subtotals(table: Table, names: list[str]) -> Table:
+    """Leave out labelled rows whose numbers are all sums of the rows above, below or around."""
+    marked = pd.concat([table.select(table.tail)[:0], *map(_labelled_as_sums, table.blocks())])
+    if marked.empty:
+        return table
+    values = np.column_stack([_numbers(marked[name]) for name in names])
+    sums, rows = np.zeros((len(marked) + 1, len(names))), np.zeros(len(marked) + 1)
+    for block in replace(table, subtotals=tuple(marked.index)).blocks():
+        sections = marked.index.searchsorted(block.index)
+        np.add.at(rows, sections, 1)
+        for j in np.flatnonzero(~np.isnan(values).all(axis=0)):
+            np.add.at(sums[:, j], sections, np.nan_to_num(_numbers(block[names[j]])))
+    found = np.zeros(len(marked), bool)
+    for total, count in [(sums[:-1], rows[:-1]), (sums[1:], rows[1:]), (sums.sum(0), rows.sum())]:
+        found |= (np.isclose(values, total, rtol=0.01) | np.isnan(values)).all(axis=1) & (count > 1)
+    if not (subtotals := tuple(marked.index[found & (np.abs(values) > 0).any(axis=1)])):
+        return table
+    note = f"left out row {', '.join(map(str, subtotals[:5]))}{' and more' * (len(subtotals) > 5)}"
+    return replace(table, subtotals=subtotals, notes=[*table.notes, f"{note}: totals"])
+
+
+def _labelled_as_sums(block: pd.DataFrame) -> pd.DataFrame:
+    labels = [cells for _, cells in block.iloc[:, :3].items() if cells.dtype.kind in "OU"]
+    marks = [cells.astype("str").str.contains(_SUM_LABEL).to_numpy() for cells in labels]
+    return block[np.any(marks, axis=0)] if marks else block[:0]
+
+
+def _without_last_totals(table: Table, names: list[str]) -> Table:
+    """Leave out the last rows if they are totals, means and the like, with or without a label."""
+    tail = table.select(table.tail)
     rows, labelled, misplaced = tail[names].astype("str").to_numpy(object, na_value=""), 0, False
     while labelled < len(rows) - 1:
         row = [tidy(cell) for cell in rows[-1 - labelled]]

@@ -22,6 +22,7 @@ MOST_EMPTY_CELLS = 10**7  # in the rectangle around a sheet's cells, if that is 
 
 _FILLED_CELL = re.compile(rb'[<:]c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
 _SHARED_CELL = re.compile(rb't="s"[^>]*>\s*<(?:\w+:)?v>(\d+)<')
+_REPEATS = re.compile(rb'[^>]*-repeated="(\d+)"')
 _SHARED_TEXT = re.compile(rb"<(?:\w+:)?si[ />]")
 
 
@@ -85,22 +86,46 @@ def _check_contents(archive: zipfile.ZipFile, source: Source) -> None:
     """
     size = sum(member.file_size for member in archive.infolist())
     source.check_size(size, whole=True)
+    is_ods = "content.xml" in archive.namelist()
+    for rows, columns, filled, copied in (_ods_extents if is_ods else _xlsx_extents)(archive):
+        source.check_size(size := size + copied, whole=True)
+        if rows * columns > max(MOST_EMPTY_CELLS, 20 * filled):
+            raise DataError(
+                f"has a sheet that reaches row {rows:,} and column {columns:,} with only "
+                f"{filled:,} cells; delete the stray cells far from the table"
+            )
+
+
+def _xlsx_extents(archive: zipfile.ZipFile) -> Iterator[tuple[int, int, int, int]]:
+    """Yield each sheet's last row and column, its filled cells, and the bytes that are copied."""
     names = archive.namelist()
     texts = b"".join(archive.read(name) for name in names if name.endswith("sharedStrings.xml"))
     lengths = dict(enumerate(map(len, _SHARED_TEXT.split(texts)[1:])))
     for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, names):
-        filled, last_row, columns = 0, 0, {b"A"}
+        rows, columns, filled, copied = 0, {b"A"}, 0, 0
         with archive.open(name) as file:
             while block := file.read(2**22):
                 if cells := _FILLED_CELL.findall(block):
-                    filled, last_row = filled + len(cells), max(last_row, int(cells[-1][1]))
+                    filled, rows = filled + len(cells), max(rows, int(cells[-1][1]))
                     columns.update(letters for letters, _ in cells)
-                size += sum(lengths.get(int(text), 0) for text in _SHARED_CELL.findall(block))
-        source.check_size(size, whole=True)
-        last_column = max(columns, key=lambda letters: (len(letters), letters)).decode()
-        width = sum((ord(letter) - 64) * 26**j for j, letter in enumerate(last_column[::-1]))
-        if last_row * width > max(MOST_EMPTY_CELLS, 20 * filled):
-            raise DataError(
-                f"has a sheet that reaches {last_column}{last_row} with only {filled:,} cells; "
-                "delete the stray cells far from the table"
-            )
+                copied += sum(lengths.get(int(text), 0) for text in _SHARED_CELL.findall(block))
+        last = max(columns, key=lambda letters: (len(letters), letters))
+        yield rows, sum((code - 64) * 26**j for j, code in enumerate(last[::-1])), filled, copied
+
+
+def _ods_extents(archive: zipfile.ZipFile) -> Iterator[tuple[int, int, int, int]]:
+    """Do the same for OpenDocument, whose rows and cells say how often they are repeated."""
+
+    def repeats(element: bytes) -> int:
+        return int(count[1]) if (count := _REPEATS.match(element)) else 1
+
+    for sheet in archive.read("content.xml").split(b"<table:table ")[1:]:
+        rows = columns = filled = copied = down = 0
+        for row in re.split(rb"<table:table-row(?=[ />])", sheet)[1:]:
+            down, across = down + repeats(row), 0
+            for cell in re.split(rb"<table:(?:covered-)?table-cell", row)[1:]:
+                across, count = across + repeats(cell), repeats(row) * repeats(cell)
+                if b"office:value-type" in cell:
+                    rows, columns, filled = down, max(columns, across), filled + count
+                    copied += (count - 1) * len(cell)
+        yield rows, columns, filled, copied
