@@ -113,6 +113,11 @@ def test_copies_become_weights_and_rows_without_weight_go():
     assert sample.user_rows(np.flatnonzero(sample.rows == 3)).tolist() == [3, 60, 61]
 
 
+def test_few_distinct_rows_make_few_folds():
+    rows = np.tile(np.arange(4), 4)
+    assert len(draw_sample(5, X[rows], Y[rows], None, None, np.random.default_rng(0)).splits) == 4
+
+
 def test_repeated_folds_average_scikit_learns_out_of_fold_predictions():
     repeats = [KFold(3, shuffle=True, random_state=seed) for seed in (0, 1)]
     splits = split([pair for folds in repeats for pair in folds.split(X)])

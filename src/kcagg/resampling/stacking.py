@@ -98,6 +98,8 @@ def draw_sample(
     else:
         groups = None if groups is None else groups[first]
         units = number_in_order(units[first])
+        if groups is None and isinstance(cv, Integral) and int(cv) <= len(y):
+            cv = min(int(cv), max(len(first), 2))  # The user gave enough rows, before the merging.
         splits = make_splits(cv, None, y[first], rng, groups=groups, units=units)
     return Sample(kept[first], np.bincount(places[kept], weights[kept]), places, splits)
 
