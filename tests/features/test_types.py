@@ -1,7 +1,6 @@
 """What each column is taken for, and that any rows are then read that way."""
 
 import datetime as dt
-import json
 import subprocess
 import sys
 from decimal import Decimal
@@ -14,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from kcagg.features.errors import DataError
-from kcagg.features.types import Schema, infer_schema
+from kcagg.features.types import infer_schema
 
 NAN = np.nan
 DAYS = [dt.datetime(2024, 2, 1), dt.datetime(1972, 12, 31), dt.datetime(1999, 3, 4)]
@@ -27,7 +26,7 @@ def kind(values, name="x"):
 def read(training, new=None):
     """The column as read. Short and long tables take different paths, which must agree."""
     table = pd.DataFrame({"x": training})
-    schema = Schema.from_json(json.loads(json.dumps(infer_schema(table).to_json())))
+    schema = infer_schema(table)
     rows = table if new is None else pd.DataFrame({"x": new})
     [values] = schema.arrays(rows)
     for again in (pd.concat([rows] * 70), schema.convert(rows)):

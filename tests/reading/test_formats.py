@@ -132,6 +132,7 @@ def test_faulty_arff(save, content):
     [("cp1252", word) for word in ["£3 deal", "°C", "Tromsø", "5 µm", "café", "€", "Größe", "ÉTÉ"]]
     + [
         ("cp1251", "Москва|Новосибирск|Екатеринбург"),
+        ("cp1252", "Città|MÜNCHEN|Goiânia|µg/m³|“q”|Conceição|Ü|£"),
         ("cp1251", "да|нет"),
         ("cp932", "東京|大阪|名古屋"),
         ("cp932", "アメリカ|カナダ|ドイツ"),

@@ -1,6 +1,5 @@
 """New rows are read as the training rows were."""
 
-import json
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,9 +15,7 @@ ROW = [1234.0, pd.Timestamp(2024, 2, 1), "7"]
 
 
 def gather(path, schema, **options):
-    """Read all chunks, with a schema that has been stored as a model file stores it."""
-    stored = FileSchema.from_json(json.loads(json.dumps(schema.to_json())))
-    new = read_new_rows(path, stored, **options)
+    new = read_new_rows(path, schema, **options)
     features = pd.concat([chunk.features for chunk in new], ignore_index=True)
     assert len(features) == len(new)
     target = np.hstack([chunk.target for chunk in new])

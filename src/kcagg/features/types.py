@@ -13,7 +13,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -160,15 +160,6 @@ class Schema:
         more = _as_numbers(missing)
         columns = [replace(column, sentinels=column.sentinels + more) for column in self.columns]
         return replace(self, columns=columns, missing=[*self.missing, *missing])
-
-    def to_json(self) -> dict[str, Any]:
-        """Return the schema as lists, dicts, strings and numbers."""
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
-        """Return the schema that `to_json` gave this data for."""
-        return cls([Column(**column) for column in data["columns"]], data["missing"])
 
     def _split(self, X: ArrayLike) -> Iterator[np.ndarray | Cells]:
         """Yield each column as floats where its type leaves no doubt, and otherwise as cells."""

@@ -1,9 +1,9 @@
 """A table to learn from: its features, its target, and the columns that govern splits."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -76,34 +76,6 @@ class FileSchema:
         features = read_table(X, measures=names if predictions else ())[0]
         response = Column(target, "number") if target and has_header else None
         return cls(names, has_header, features, response, predictions)
-
-    def to_json(self) -> dict[str, Any]:
-        """Describe the schema in plain data.
-
-        Returns
-        -------
-        dict
-            Lists, dicts, strings and numbers.
-        """
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
-        """Restore a schema.
-
-        Parameters
-        ----------
-        data : dict
-            What `to_json` returned.
-
-        Returns
-        -------
-        FileSchema
-            An equal schema.
-        """
-        features = Schema.from_json(data["features"])
-        response = data["response"] and Column(**data["response"])
-        return replace(cls(**data), features=features, response=response)
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,21 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Self
 
+import numpy as np
+
 from kcagg.features.errors import DataError, listing, quote, require
 from kcagg.reading import limits
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
-# Each further candidate makes chardet more likely to misread a short file in one of these.
-CODE_PAGES = ["cp1252", "cp1251", "cp932", "euc_jp", "gb18030", "big5", "cp949"]
+WESTERN = ["cp1252"]
+OTHER_SCRIPTS = ["cp1251", "cp932", "euc_jp", "gb18030", "big5", "cp949"]
 
+# In those scripts, bytes past ASCII come in runs or pairs. Western accents mostly stand alone.
+_OTHER_SCRIPT = re.compile(
+    rb"(?:[\xa4-\xc6][@-\xfe]){2,}"  # Big5, whose second bytes may be ASCII
+    rb"|[\x81-\x83\x8d-\x90]."  # Japanese kana, likewise
+    rb"|(?<![A-Za-z]{2})(?<![\x80-\xff])[\x80-\xff]{2,}"
+)
 _OPENERS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _DAMAGED = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _NOT_A_TABLE = re.compile(r"(?i)(^|/)(\.|__MACOSX|readme|licen[cs]e)|(/|\.(names|md|pdf|html?))$")
@@ -97,8 +105,11 @@ class Source:
                     sample = block
                 words = re.split(rb"[\0-/;]+", sample + file.readline(_BLOCK))
                 sample = b" ".join(dict.fromkeys(word for word in words if not word.isascii()))
-        detect = require("chardet").detect
-        found = detect(sample, include_encodings=UNICODE + CODE_PAGES)["encoding"]
+        # Given the choice, chardet takes a few Western words for Russian as often as not.
+        in_runs = len(b"".join(_OTHER_SCRIPT.findall(sample)))
+        past_ascii = np.count_nonzero(np.frombuffer(sample, np.uint8) > 127)
+        candidates = UNICODE + WESTERN + (OTHER_SCRIPTS if 2 * in_runs > past_ascii else [])
+        found = require("chardet").detect(sample, include_encodings=candidates)["encoding"]
         if found is None:
             raise DataError("is not text, nor named as a workbook or as Parquet")
         found = check_encoding(found)
