@@ -34,12 +34,15 @@ aggregation: {kernel: exponential, alpha: 1}
 ```
 
 Name targets before the overlay, as in `snakemake results/mine.csv --configfile overlay.yaml`.
-The targets `splits`, `machines`, `tables` and `figures` stop at those stages.
+The targets `splits`, `machines`, `tables`, `figures` and `sweeps` make only those. A single setting
+can also be given in YAML on the command line, as in `--config replicates=5 'machines={bag: false}'`.
 """
 
 
 def show(value: Any) -> str:
     """Write a default as a user would type it; a long vector by its ends."""
+    if isinstance(value, dict):
+        return ", ".join(f"`{name}`" for name in value)
     if np.ndim(value) and len(value) > 5:
         return f"{len(value)} values from {min(value):g} to {max(value):g}"
     value = round(value, 3) if isinstance(value, float) else value
@@ -73,6 +76,10 @@ def page() -> Iterator[str]:
     for key, block in blocks.items():
         yield f"## `{key}`\n\n{block['description']}\n"
         if keys := (block["additionalProperties"] or block).get("properties"):
+            if key == "methods":  # The keys that it shares with `aggregation` are listed there.
+                keys = {
+                    k: v for k, v in keys.items() if k not in blocks["aggregation"]["properties"]
+                }
             yield from table(keys, vars(Method()) if key == "aggregation" else {})
         if key == "machines":
             yield from families()

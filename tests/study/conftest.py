@@ -16,13 +16,15 @@ import yaml
 from snakemake.utils import update_config
 
 import kcagg
-from kcagg.study.plan import Study
+from kcagg.study.checks import check_design
+from kcagg.study.config import resolve_config
+from kcagg.study.design import Design
 
 ROOT = Path(__file__).parents[2]
 TINY = {
     "replicates": 2,
     "dimensions": [2],
-    "tables": {"table1": [], "table2": [], "tiny": ["sim", "own"]},
+    "tables": {"table1": [], "table2": [], "tiny": ["sim"]},
     "datasets": {"sim": {"simulate": 1, "n": 80}, "own": {"path": "own.csv", "target": "y"}},
     "machines": {"knn": {"k": [1, 3, 5]}, "rf": {"trees": [2, 4]}}
     | dict.fromkeys(["elas", "bag", "boost"], False),
@@ -41,7 +43,7 @@ class Project:
 
     def __init__(self, folder):
         self.folder, self.results, self.env = folder, folder / "results", dict(os.environ)
-        self.snakefile = ROOT / "Snakefile"
+        self.snakefile, self.output = ROOT / "Snakefile", ""
 
     def command(self, *arguments, **overlay):
         path = self.folder / "overlay.yaml"
@@ -50,7 +52,8 @@ class Project:
         return [sys.executable, "-m", "snakemake", *arguments, *where]
 
     def call(self, *arguments, preexec_fn=None, **overlay):
-        return subprocess.run(
+        """Run Snakemake, keep what it printed as `output`, and tell whether it succeeded."""
+        run = subprocess.run(
             self.command(*arguments, **overlay),
             env=self.env,
             cwd=self.folder.parent,
@@ -59,49 +62,55 @@ class Project:
             stderr=subprocess.STDOUT,
             preexec_fn=preexec_fn,
         )
+        self.output = run.stdout
+        return run.returncode == 0
 
     def run(self, *arguments, **overlay):
         """Make the tiny table, or the given targets, and count the jobs of each rule."""
-        run = self.call(*arguments or ["results/tiny.csv"], **overlay)
-        assert run.returncode == 0, run.stdout
-        return self.count_jobs(run.stdout)
+        assert self.call(*arguments or ["results/tiny.csv"], **overlay), self.output
+        return self.count_jobs(self.output)
+
+    def fail(self, *arguments, **overlay):
+        assert not self.call(*arguments or ["results/tiny.csv"], **overlay), self.output
+        return self.output
 
     @staticmethod
     def count_jobs(output):
-        return Counter(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", output))
+        return Counter(re.findall(r"Finished jobid: \d+ \(Rule: ([\w.-]+)\)", output))
 
-    def planned(self, **overlay):
+    @property
+    def fitted(self):
+        """The families that the last run truly fitted, and did not fetch from the cache."""
+        return sorted(re.findall(r"Moving output file .*/machines/(\w+)/", self.output))
+
+    def planned(self, *arguments, **overlay):
         """Count the jobs of each rule that the tiny table would take, without running them."""
-        run = self.call("results/tiny.csv", "--dry-run", **overlay)
-        assert run.returncode == 0, run.stdout
-        return Counter(re.findall(r"^ *(?:local)?rule (\w+):", run.stdout, re.MULTILINE))
+        assert self.call(*arguments or ["results/tiny.csv"], "--dry-run", **overlay), self.output
+        return Counter(re.findall(r"^ *(?:local)?rule (\w+):", self.output, re.MULTILINE))
 
     def copy_library(self):
         """Run on a copy of kcagg from now on, and return its folder."""
         self.env["PYTHONPATH"] = str(self.folder / "library")
         return shutil.copytree(Path(kcagg.__file__).parent, self.folder / "library/kcagg")
 
-    def copy_workflow(self):
-        """Run on a copy of the workflow from now on, and return the folder of its rules."""
-        root = self.folder / "checkout"
-        for folder in ("workflow", "profiles"):
-            shutil.copytree(ROOT / folder, root / folder)
-        shutil.copy(ROOT / "config.yaml", root)
-        self.snakefile = shutil.copy(ROOT / "Snakefile", root)
-        return root / "workflow/rules"
+    def copy(self, folder):
+        """Copy the project, with links that lead into the copy's own cache."""
+        shutil.copytree(self.folder, folder, symlinks=True)
+        for link in filter(Path.is_symlink, folder.rglob("*.npz")):
+            target, times = link.readlink().relative_to(self.folder), link.lstat()
+            link.unlink()
+            link.symlink_to(folder / target)
+            os.utime(link, ns=(times.st_atime_ns, times.st_mtime_ns), follow_symlinks=False)
+        return Project(folder)
 
     def table(self):
         return (self.results / "tiny.csv").read_bytes()
 
-    def cached(self):
-        """Return when each file of splits, predictions or aggregations was written."""
-        files = self.results.glob("cache/*/*/[0-9]*")
-        return {file.relative_to(self.results): file.stat().st_mtime_ns for file in files}
+    def read(self, name):
+        return pd.read_csv(self.results / name, float_precision="round_trip")
 
-    def written_since(self, before):
-        """Name the files written since, as ``dataset/stage/block``, without digests."""
-        new = (path for path, time in self.cached().items() if before.get(path) != time)
-        return {f"{p.parts[1]}/{p.parts[2].partition('-')[0]}/{p.stem}" for p in new}
+    def dates(self):
+        return {path: path.lstat().st_mtime_ns for path in self.results.rglob("*")}
 
 
 def new_project(folder):
@@ -118,6 +127,12 @@ def empty(tmp_path):
     return new_project(tmp_path / "empty")
 
 
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """An empty project for the tests of one file to share."""
+    return new_project(tmp_path_factory.mktemp("study") / "shared")
+
+
 @pytest.fixture(scope="session")
 def original(tmp_path_factory):
     project = new_project(tmp_path_factory.mktemp("study") / "original")
@@ -127,12 +142,20 @@ def original(tmp_path_factory):
 
 @pytest.fixture
 def finished(original, tmp_path):
-    return Project(shutil.copytree(original.folder, tmp_path / "finished"))
+    return original.copy(tmp_path / "finished")
 
 
 @pytest.fixture
-def plan(empty, monkeypatch):
-    """Plan a study without Snakemake: config.yaml, then the given overlay."""
+def design(empty, monkeypatch):
+    """Check a study without Snakemake: config.yaml, then the given overlay."""
     monkeypatch.chdir(empty.folder)
+    monkeypatch.syspath_prepend(empty.folder)
     defaults = yaml.safe_load((ROOT / "config.yaml").read_text())
-    return lambda tiny=True, **overlay: Study(merged(defaults, TINY if tiny else {}, overlay), ROOT)
+
+    def build(tiny=True, **overlay):
+        given = merged(defaults, TINY if tiny else {}, overlay)
+        config = resolve_config(given, ROOT / "workflow/schemas/config.schema.yaml")
+        check_design(built := Design(config, ROOT, empty.folder / "memos"))
+        return built
+
+    return build

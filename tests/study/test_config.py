@@ -1,4 +1,4 @@
-"""The config's checks, and the plan that it gives."""
+"""The config's checks, and the design that it gives."""
 
 import dataclasses
 import re
@@ -13,9 +13,12 @@ from kcagg.core.kernels import KERNELS
 from kcagg.core.method import Method
 from kcagg.machines import FAMILIES, make_family, paper_machines
 from kcagg.study.config import ConfigError
+from kcagg.study.paper import paper_dataset
 
 ROOT = Path(__file__).parents[2]
 SCHEMA = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text())["properties"]
+RIDGE = "sklearn.linear_model.Ridge"
+SWEEP = {"datasets": ["sim"], "vary": "n", "values": [40]}
 
 
 @pytest.mark.parametrize(
@@ -47,18 +50,59 @@ SCHEMA = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text
         ({"datasets": {"own": {"simulate": 1}}}, "either simulate or path"),
         ({"datasets": {"sim": {"simulate": 6}}}, "datasets.sim.simulate"),
         ({"datasets": {"own": {"predictions": True}}}, "M = 2 for 'own'"),
+        ({"datasets": {"own": {"encoding": "klingon"}}}, "klingon"),
+        ({"datasets": {"sim": {"simulate": "wave"}}}, "from 1 to 5, or module.function"),
+        ({"datasets": {"sim": {"simulate": "a.b", "n": None}}}, "datasets.sim: a simulation of"),
+        ({"datasets": {"sim": {"simulate": "math.wave"}}}, "datasets.sim.simulate: module 'math'"),
+        ({"datasets": {"sim": {"simulate": "math.sin"}}}, "datasets.sim.params: math.sin(n, "),
+        ({"datasets": {"sim": {"params": {"nose": 1}}}}, "datasets.sim.params"),
+        ({"methods": {"comb": False}}, "every method of tables.tiny is switched off"),
+        ({"methods": {"a": {"kernal": 1}}}, "methods.a: unknown key 'kernal'"),
+        ({"methods": {"a": {"projection": "pac"}}}, "methods.a: projection must be"),
+        ({"methods": {"a": {"protocol": "cv"}}}, "methods.a.protocol"),
+        ({"methods": {"a": {"dimensions": [9]}}}, "methods.a.dimensions: m = 9"),
+        ({"methods": {"a": {"params": {}}}}, "methods.a.params: this key has no effect without"),
+        ({"methods": {"a": {"estimator": RIDGE, "alpha": 1}}}, "methods.a.alpha: this key"),
+        ({"methods": {"a": {"estimator": RIDGE, "params": {"b": 1}}}}, "methods.a: Ridge"),
+        ({"methods": {"a": {"estimator": RIDGE, "inputs": True}}}, "takes no inputs"),
+        ({"methods": {"a": {"estimator": "sklearn.svm.SVC"}}}, "is not a regressor"),
+        ({"methods": {"a b": {}}}, "methods.a b: a name has"),
+        ({"methods": {"a.b": {}}}, "methods.a.b: a name has"),
+        ({"tables": {"tiny": {"datasets": ["sim"], "methods": ["cmb"]}}}, "Did you mean 'comb'?"),
+        ({"tables": {"tiny_paired": ["sim"]}}, "'tiny_paired' would overwrite"),
+        ({"reference": "comb3"}, "reference: unknown row of sim 'comb3'"),
+        ({"comparison": {"methods": {"hybrid": False}}}, "comparison.reference"),
+        ({"sweeps": {"tiny": SWEEP}}, "sweeps: 'tiny' would overwrite"),
+        ({"sweeps": {"s": SWEEP | {"vary": "m"}}}, "sweeps.s.vary"),
+        ({"sweeps": {"s": SWEEP | {"values": [40.5]}}}, "sweeps.s.values: they count n"),
+        ({"sweeps": {"s": SWEEP | {"vary": "machines"}}}, "has only 5 machines"),
+        ({"sweeps": {"s": SWEEP | {"datasets": ["own"], "values": [99]}}}, "has only 70 rows"),
+        ({"sweeps": {"s": SWEEP | {"datasets": ["own"], "vary": "noise"}}}, "has no noise"),
         ({"datasets": {"own": {"time": "a"}}, "aggregation": {"cv": "loo"}}, "its own future"),
     ],
 )
-def test_a_mistake_is_named(plan, overlay, message):
+def test_a_mistake_is_named(design, overlay, message):
     with pytest.raises(ConfigError, match=re.escape(message)):
-        plan(**overlay)
+        design(**{"tables": {"tiny": ["sim", "own"]}} | overlay)
 
 
-def test_the_default_config_is_the_papers_study(plan):
-    study = plan(tiny=False)
+def test_a_failing_import_shows_the_users_traceback(design):
+    Path("faulty.py").write_text("import os\nos.environ['NO_SUCH_KEY']")
+    with pytest.raises(
+        ConfigError, match=r"(?s)methods.a: its code.*faulty.py\", line 2.*KeyError"
+    ):
+        design(methods={"a": {"estimator": "faulty.Model"}})
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("overlays/*.yaml")), ids=lambda path: path.stem)
+def test_every_overlay_is_valid(design, path):
+    assert design(tiny=False, **yaml.safe_load(path.read_text())).used_datasets
+
+
+def test_the_default_config_is_the_papers_study(design):
+    study = design(tiny=False)
     names = [f"model{i}" for i in range(1, 6)] + ["abalone", "boston"]
-    papers = {name: dataset.paper for name, dataset in study.datasets.items()}
+    papers = {d.name: paper_dataset(d.name, d.entry, d.shape) for d in study.used_datasets}
     assert papers == {name: name for name in names} | {"concrete": None, "la_haute_borne": None}
     configured = [make_family(*block).machine_names() for block in study.config["machines"].items()]
     assert configured == [family.machine_names() for family in paper_machines()]
@@ -80,29 +124,33 @@ def test_the_default_config_is_the_papers_study(plan):
         ("model1", {"paper": False}, None),
     ],
 )
-def test_the_papers_figures_go_only_with_the_papers_data(plan, name, entry, paper):
-    assert plan(tables={"tiny": [name]}, datasets={name: entry}).datasets[name].paper == paper
+def test_the_papers_figures_go_only_with_the_papers_data(design, name, entry, paper):
+    dataset = design(tables={"tiny": [name]}, datasets={name: entry}).datasets[name]
+    assert paper_dataset(name, dataset.entry, dataset.shape) == paper
 
 
-def test_numbers_may_arrive_as_text(plan):
-    study = plan(dimensions=["2", "3"], aggregation={"bandwidth": "1e-3"})
-    assert study.datasets["sim"].dimensions == [2, 3, None]
-    assert study.datasets["sim"].method.bandwidth == 0.001
+def test_an_exponent_is_a_number_though_yaml_reads_it_as_text(design):
+    assert (
+        design(**yaml.safe_load("aggregation: {bandwidth: 1e-3}")).methods["comb"]["bandwidth"]
+        == 0.001
+    )
 
 
-def test_every_option_of_the_method_and_every_family_is_reachable(plan):
+def test_every_option_of_the_method_and_every_family_is_reachable(design):
     keys = SCHEMA["aggregation"]["properties"]
-    assert {*keys, "n_components"} == {field.name for field in dataclasses.fields(Method)}
+    fields = {field.name for field in dataclasses.fields(Method)}
+    assert {*keys, "n_components"} == fields | {"cv", "projection_params"}
     assert all(f"`{kernel}`" in keys["kernel"]["description"] for kernel in KERNELS)
-    assert set(plan(machines=dict.fromkeys(FAMILIES, True)).families) == set(FAMILIES)
+    assert set(design(machines=dict.fromkeys(FAMILIES, True)).config["machines"]) == set(FAMILIES)
 
 
-def test_resources_follow_the_datasets_size(plan):
-    small, large = (plan(datasets={"sim": {"n": n}}).datasets["sim"] for n in (100, 10**6))
-    for action, stage in small.stages.items():
-        assert large.stages[action].cost.megabytes > stage.cost.megabytes + 100
-        assert large.stages[action].cost.minutes(30) > stage.cost.minutes(30)
-        assert large.stages[action].block_size < stage.block_size
+def test_resources_follow_the_datasets_size(design):
+    small, large = (design(datasets={"sim": {"n": n}}) for n in (100, 10**7))
+    for step in ("data", "fit_rf", "aggregation", "scores"):
+        less, more = (study.cost(step, study.datasets["sim"]) for study in (small, large))
+        assert more.megabytes > less.megabytes + 100
+        assert more.minutes(30) > less.minutes(30)
+    assert large.blocks(large.datasets["sim"]) == ["0", "1"]
 
 
 def test_the_configs_page_is_current():

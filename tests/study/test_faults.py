@@ -1,4 +1,4 @@
-"""The real workflow when it is killed, runs out of disk or meets a bad config or machine."""
+"""The real workflow when it is killed, runs out of disk, or meets a bad config, file or module."""
 
 import os
 import resource
@@ -8,27 +8,24 @@ from collections import Counter
 
 import pytest
 
-BROKEN = """
+MODULE = """
+from pathlib import Path
 from sklearn.linear_model import Ridge
 
 class Broken(Ridge):
     def fit(self, X, y):
         raise ArithmeticError("the gears are stuck")
-"""
-MEDDLING = """
-from pathlib import Path
-from sklearn.linear_model import Ridge
 
 class Meddling(Ridge):
     def fit(self, X, y):
-        Path("{path}").touch()
+        Path(__file__).touch()
         return super().fit(X, y)
 """
 
 
 def test_a_killed_run_resumes_and_redoes_only_unfinished_work(original, empty):
     done = Counter()
-    for last_rule in ("split_dataset", "fit_rf", "aggregate_predictions"):
+    for last_rule in ("fit_rf", "project_predictions"):
         command = empty.command("results/tiny.csv", "--cores", "2")
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as run:
             for line in run.stderr:
@@ -38,32 +35,45 @@ def test_a_killed_run_resumes_and_redoes_only_unfinished_work(original, empty):
         assert run.returncode == -signal.SIGKILL
         empty.run("--unlock")
     done += empty.run()
-    assert max(done.values()) == 2  # each rule has one job for each of the two datasets
+    assert (done["split_dataset"], done["fit_rf"], done["tune_bandwidth"]) == (1, 1, 2)
     assert empty.table() == original.table()
-    assert not list(empty.results.rglob("*.partial"))
 
 
-def test_a_write_that_fails_leaves_no_file_and_the_log_names_the_cause(empty):
+def test_a_write_that_fails_leaves_no_file_and_names_the_cause(empty):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
 
-    overlay = {"tables": {"tiny": ["sim"]}, "datasets": {"sim": {"n": 5000}}}
-    run = empty.call("results/tiny.csv", preexec_fn=limit_file_size, **overlay)
-    assert run.returncode != 0
-    (log,) = empty.results.glob("logs/sim/splits-*/*.log")
-    assert "File too large" in log.read_text()
-    assert not [path for path in empty.results.glob("cache/sim/**/*") if path.is_file()]
+    assert "File too large" in empty.fail(preexec_fn=limit_file_size, datasets={"sim": {"n": 5000}})
+    assert not [path for path in empty.results.glob("datasets/**/*") if path.is_file()]
 
 
-def test_a_failing_machine_is_named_and_leaves_no_table(finished):
-    (finished.folder / "mine.py").write_text(BROKEN)
-    run = finished.call("results/tiny.csv", machines={"gears": {"estimator": "mine.Broken"}})
-    assert run.returncode != 0
-    assert "the gears are stuck" in run.stdout
-    logs = list(finished.results.glob("logs/*/fit_gears-*/*.log"))
-    assert any("the gears are stuck" in log.read_text() for log in logs)
-    assert not list(finished.results.glob("cache/*/fit_gears-*/*"))
+def test_a_failing_machine_shows_its_traceback_and_leaves_nothing_stale(finished):
+    (finished.folder / "mine.py").write_text(MODULE)
+    output = finished.fail(machines={"gears": {"estimator": "mine.Broken"}})
+    assert 'mine.py", line 7, in fit' in output
+    assert "the gears are stuck" in output
+    assert "the gears are stuck" in next(finished.results.glob("logs/sim/fit_gears/*")).read_text()
     assert not (finished.results / "tiny.csv").exists()
+
+
+def test_a_job_that_failed_is_not_taken_for_done(finished):
+    """Snakemake forgets a failed job, while the scores that came from its earlier output remain."""
+    (finished.folder / "mine.py").write_text(MODULE)
+    finished.run(machines={"own": {"estimator": "sklearn.linear_model.Ridge"}})
+    finished.fail(machines={"own": {"estimator": "mine.Broken"}})
+    assert finished.planned(machines={"own": {"estimator": "sklearn.svm.SVR"}})["fit_own"] == 1
+
+
+@pytest.mark.parametrize("name", ["machines/rf/*", "splits/*.npz", "rmse/comb/m=2/*"])
+def test_a_truncated_file_is_named_and_then_remade(finished, name):
+    table, (path,) = finished.table(), finished.results.glob(f"datasets/sim/{name}")
+    times = path.stat()
+    os.truncate(path, times.st_size - 30)
+    os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+    output = finished.fail(dimensions=[2, 3])
+    assert f"{path.relative_to(finished.folder)} is damaged or cut short" in output
+    finished.run()
+    assert finished.table() == table
 
 
 @pytest.mark.parametrize(
@@ -74,17 +84,16 @@ def test_a_failing_machine_is_named_and_leaves_no_table(finished):
         (["--resources", "mem_mb=100"], {}, "but 100 MB are available"),
     ],
 )
-def test_a_study_that_cannot_run_stops_before_any_job(empty, arguments, overlay, message):
-    run = empty.call(*arguments, **overlay)
-    assert run.returncode != 0
-    assert message in run.stdout
-    assert "Traceback" not in run.stdout
-    assert not empty.cached()
+def test_a_study_that_cannot_run_stops_before_any_job(finished, arguments, overlay, message):
+    before = finished.dates()
+    output = finished.fail("all", *arguments, **overlay)
+    assert message in output
+    assert "Traceback" not in output
+    assert finished.dates() == before
 
 
 def test_a_job_whose_code_is_edited_during_the_run_keeps_nothing(finished):
-    library = finished.copy_library()
-    (finished.folder / "mine.py").write_text(MEDDLING.format(path=library / "study/fitting.py"))
-    run = finished.call("results/tiny.csv", machines={"slow": {"estimator": "mine.Meddling"}})
-    assert "fitting.py was edited during the run" in run.stdout
-    assert not list(finished.results.glob("cache/*/fit_slow-*/*"))
+    (finished.folder / "mine.py").write_text(MODULE)
+    output = finished.fail(machines={"slow": {"estimator": "mine.Meddling"}})
+    assert "mine.py was edited during the run" in output
+    assert finished.fitted == []

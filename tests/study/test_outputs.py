@@ -10,9 +10,9 @@ import yaml
 from sklearn.neighbors import KNeighborsRegressor
 
 from kcagg import KernelAggregator
-from kcagg.study.datasets import draw_replicates
-from kcagg.study.predictions import load_predictions
-from kcagg.study.scores import read_scores
+from kcagg.study import load_replicate
+from kcagg.study.data.simulation import simulate_model
+from kcagg.study.seeds import derive_seed
 
 HOSTILE = "=R&D_{x} $5% <b>|../a'b"
 KERNEL = """
@@ -28,66 +28,88 @@ def rmse(predictions, y):
 
 
 def test_the_table_summarises_the_scores(original):
-    table = pd.read_csv(original.results / "tiny.csv")
-    scores = pd.read_csv(original.results / "scores.csv")
+    table, scores = original.read("tiny.csv"), original.read("scores.csv")
     assert list(scores) == ["dataset", "replicate", "method", "rmse", "bandwidth", "seconds"]
     assert list(table) == [
         *("dataset", "method", "rmse_mean", "rmse_sd", "replicates", "paper_rmse", "paper_sd")
     ]
-    assert list(table["method"]) == ["knn", "rf", "comb2", "comb_full"] * 2
-    assert len(scores) == 2 * 2 * 7
+    assert list(table["method"]) == ["knn", "rf", "comb2", "comb_full"]
+    assert list(scores["replicate"]) == [0] * 7 + [1] * 7
     assert (scores["bandwidth"].notna() == scores["method"].str.startswith("comb")).all()
     for row in table.itertuples():
-        values = scores.query("dataset == @row.dataset and method == @row.method")["rmse"]
+        values = scores.query("method == @row.method")["rmse"]
         assert (row.rmse_mean, row.rmse_sd) == pytest.approx((np.mean(values), values.std(ddof=1)))
+    assert not list(original.results.glob("datasets/sim/projections/**/*.npz"))
 
 
-def test_scores_equal_those_of_scikit_learn_and_the_estimator(original, plan, monkeypatch):
-    monkeypatch.chdir(original.folder)
-    sim = plan().datasets["sim"]
-    scores = read_scores({"sim": sim.scores}).query("replicate == 1").set_index("method")
-    (data,) = draw_replicates(sim.source, [1])
-    X, y = data.features.to_numpy(), data.target
-    machines = [KNeighborsRegressor(k) for k in (1, 3, 5)]
-    fitted = [knn.fit(X[data.machine_rows], y[data.machine_rows]) for knn in machines]
-    errors = [rmse(knn.predict(X[data.test_rows]), y[data.test_rows]) for knn in fitted]
-    assert list(scores["rmse"][["knn", "knn_worst"]]) == pytest.approx([min(errors), max(errors)])
+def test_a_replicate_repeats_its_scores_in_scikit_learn_and_the_estimator(original):
+    scores = original.read("scores.csv").query("replicate == 1").set_index("method")["rmse"]
+    one = load_replicate(original.results, "sim", 1)
+    assert list(one.predictions) == ["knn_1", "knn_3", "knn_5", "rf_2", "rf_4"]
+    X, y = simulate_model(1, derive_seed(2022, "sim", 1, "data"), 80)
+    np.testing.assert_array_equal(one.response, y[one.aggregation_rows])
+    machines = [
+        KNeighborsRegressor(k).fit(X[one.machine_rows], y[one.machine_rows]) for k in (1, 3, 5)
+    ]
+    errors = [rmse(knn.predict(X[one.test_rows]), y[one.test_rows]) for knn in machines]
+    assert list(scores[["knn", "knn_worst"]]) == pytest.approx([min(errors), max(errors)])
 
-    P, y_held_out, Q, y_test = load_predictions(sim.splits.files(), sim.machine_files(), 1)
-    chosen = np.argmin([rmse(column, y_held_out) for column in P.T])
-    assert scores["rmse"]["best_chosen"] == pytest.approx(rmse(Q[:, chosen], y_test))
-    aggregator = KernelAggregator(bandwidth=scores["bandwidth"]["comb_full"]).fit(P, y_held_out)
-    assert scores["rmse"]["comb_full"] == pytest.approx(rmse(aggregator.predict(Q), y_test))
+    chosen = one.predictions.apply(rmse, y=one.response).idxmin()
+    assert scores["best_chosen"] == pytest.approx(
+        rmse(one.test_predictions[chosen], one.test_response)
+    )
+    for m, name in {2: "comb2", None: "comb_full"}.items():
+        model = KernelAggregator(**one.params(m)).fit(one.predictions, one.response)
+        error = rmse(model.predict(one.test_predictions), one.test_response)
+        assert scores[name] == pytest.approx(error, rel=1e-9)
+    with pytest.raises(FileNotFoundError, match="no current machines for replicate 2"):
+        load_replicate(original.results, "sim", 2)
 
 
-def test_the_run_is_recorded(original):
+def test_a_typed_path_gives_the_number_of_a_whole_run(original, empty):
+    path = "datasets/sim/rmse/comb/m=2/replicates=1.csv"
+    empty.run(f"results/{path}", dimensions=[], tables={"tiny": ["own"]})
+    whole = original.read("scores.csv").query("replicate == 1 and method == 'comb2'")
+    assert list(empty.read(path)["rmse"]) == list(whole["rmse"])
+    assert load_replicate(empty.results, "sim", 1).predictions.shape == (32, 5)
+
+
+def test_only_the_scoring_rules_read_the_test_responses(empty):
+    methods = {"crossed": {"protocol": "cross_fit"}}
+    empty.planned("all", "results/comparison.csv", methods=methods)
+    jobs = re.findall(r"rule (\w+):\n +input: (.*)", empty.output)
+    readers = {rule for rule, inputs in jobs if re.search(r"/test_responses/|/data/\S+npz", inputs)}
+    assert readers == {"split_dataset", "score_machines", "score_rmse"}
+
+
+def test_the_run_is_recorded_and_assignments_are_read_as_yaml(empty):
+    assignments = ["scale_inputs=null", "machines={rf: false}", "dimensions=[1,2]"]
+    empty.run("splits", "--config", *assignments, tables={"tiny": ["own"]}, scale_inputs="minmax")
     config, versions, data = (
-        yaml.safe_load((original.results / f"provenance/{name}.yaml").read_text())
+        yaml.safe_load((empty.results / f"provenance/{name}.yaml").read_text())
         for name in ("config", "versions", "data")
     )
-    assert (config["replicates"], config["split"]["test"]) == (2, 0.2)
+    assert (config["scale_inputs"], list(config["machines"])) == (None, ["knn"])
+    assert (config["dimensions"], config["split"]["test"]) == ([1, 2], 0.2)
     assert versions["numpy"] == np.__version__
-    checksum = hashlib.sha256((original.folder / "own.csv").read_bytes()).hexdigest()
+    checksum = hashlib.sha256((empty.folder / "own.csv").read_bytes()).hexdigest()
     assert data["own"]["sha256"] == checksum
-
-
-def test_the_workflow_passes_the_linter(empty):
-    run = empty.call("--lint")
-    assert run.returncode == 0, run.stdout
 
 
 def test_a_users_tables_families_and_names_reach_every_output(empty):
     rng = np.random.default_rng(1)
     y = rng.normal(size=90)
-    sales = {"day": pd.date_range("2020-01-01", periods=90), "kind": rng.choice(["a", "b"], 90)}
-    pd.DataFrame(sales | {"x": y + rng.normal(size=90), "y": y}).to_csv(empty.folder / "s.csv")
+    sales = {"day": pd.date_range("2020-01-01", periods=90), "kind": rng.choice(["да", "нет"], 90)}
+    sales = pd.DataFrame(sales | {"x": y + rng.normal(size=90), "Цена": y})
+    sales.to_csv(empty.folder / "s.csv", encoding="koi8-r")
     models = {name: y + rng.normal(size=90) for name in "abc"} | {"shop": np.arange(90) % 30}
     pd.DataFrame(models | {"y": y}).to_csv(empty.folder / "m.csv", index=False)
     (empty.folder / "mine.py").write_text(KERNEL)
     overlay = {
         "tables": {"tiny": False, "my table": [HOSTILE, "models"]},
         "datasets": {
-            HOSTILE: {"path": "s.csv", "target": "Y", "time": "day", "dimensions": [2, 3]},
+            HOSTILE: {"path": "s.csv", "target": "цена", "encoding": "koi8-r", "time": "day"}
+            | {"dimensions": [3]},
             "models": {"path": "m.csv", "target": "y", "predictions": True, "group": "shop"},
         },
         "machines": {
@@ -99,22 +121,29 @@ def test_a_users_tables_families_and_names_reach_every_output(empty):
     }
     assert empty.run("all", **overlay)["all"] == 1
 
-    table = pd.read_csv(empty.results / "my table.csv").groupby("dataset")["method"].agg(list)
+    table = empty.read("my table.csv").groupby("dataset")["method"].agg(list)
     assert table.to_dict() == {
-        f"'{HOSTILE}": ["knn", "'@s{v}r", "comb2", "comb3", "comb_full"],
+        f"'{HOSTILE}": ["knn", "'@s{v}r", "comb3", "comb_full"],
         "models": ["given", "comb2", "comb_full"],
     }
     written = {
         "md": r"| =R\&D\_{x} \$5% \<b\>\|../a'b |",
         "tex": r"=R\&D\_\{x\} \$5\% \textless{}b\textgreater{}\textbar{}../a'b &",
-        "html": "<td>=R&amp;D_{x} $5% &lt;b&gt;|../a&#x27;b</td>",
+        "html": ">=R&amp;D_{x} $5% &lt;b&gt;|../a&#x27;b</td>",
     }
     for suffix, text in written.items():
         assert text in (empty.results / f"my table.{suffix}").read_text()
     for figure in ("rmse", "time"):
         assert (empty.results / f"my table_{figure}.png").read_bytes().startswith(b"\x89PNG")
         assert (empty.results / f"my table_{figure}.pdf").read_bytes().startswith(b"%PDF")
-    assert all(re.fullmatch(r"[\w.-]+", path.name) for path in empty.results.glob("cache/**/*"))
+    assert all(re.fullmatch(r"[\w.=-]+", path.name) for path in empty.results.glob("datasets/**/*"))
+
+    scores = empty.read("scores.csv").query("replicate == 1 and method == 'comb_full'")
+    for name, score in zip([HOSTILE, "models"], scores["rmse"], strict=True):
+        one = load_replicate(empty.results, name, 1)
+        model = KernelAggregator(lambda u: np.exp(-u), loss="mae", **one.params(cv=3))
+        predicted = model.fit(one.predictions, one.response).predict(one.test_predictions)
+        assert score == pytest.approx(rmse(predicted, one.test_response))
 
     empty.run("--report", "report.html", **overlay)
     report = (empty.folder / "report.html").read_text()

@@ -66,7 +66,9 @@ def _check_output_names(design: Design) -> list[Path]:
 def _check_method(design: Design, key: str, entry: Config | None, folder: str = "") -> None:
     method = design.methods[folder] if folder else design.config["aggregation"]
     if entry is not None:
-        if not re.fullmatch(r"[A-Za-z][\w-]{0,40}", name := key.rpartition(".")[2], re.ASCII):
+        if not re.fullmatch(
+            r"[A-Za-z][\w-]{0,40}", name := folder.removeprefix("comparison/"), re.ASCII
+        ):
             raise ConfigError(
                 f"{key}: a name has letters, digits, _ and -, and begins with a letter: {name!r}."
             )
@@ -111,6 +113,7 @@ def _check_dataset(design: Design, dataset: Dataset, outputs: list[Path]) -> Non
             raise ConfigError(f"{key}.path: there is no file {path}.")
         if any(output.exists() and output.samefile(path) for output in outputs):
             raise ConfigError(f"{key}.path: the run would overwrite {path}.")
+        design.blocks(dataset)  # This reads the file, and names any fault in it.
     elif isinstance(entry["simulate"], str):
         with blaming(f"{key}.simulate"):
             signature = inspect.signature(import_dotted(entry["simulate"]))

@@ -5,6 +5,7 @@ import difflib
 import json
 import math
 import re
+import sysconfig
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +18,11 @@ import yaml
 Config = dict[str, Any]
 MAX_RANGE = 100_000
 SWITCHABLE = ("tables", "machines", "methods", "sweeps")
+_NOT_THE_USERS = (
+    "<",
+    str(Path(__file__).parents[1]),
+    *map(sysconfig.get_path, ["stdlib", "purelib"]),
+)
 
 
 class ConfigError(ValueError):
@@ -32,7 +38,7 @@ def blaming(key: str) -> Iterator[None]:
         raise
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
-        theirs = [f for f in frames if not re.search(r"^<|/(kcagg|lib/python[\d.]+)/", f.filename)]
+        theirs = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
         if not theirs and not isinstance(error, SyntaxError):
             raise ConfigError(f"{key}: {error}") from None
         lines = traceback.format_list(theirs) + traceback.format_exception_only(error)

@@ -65,10 +65,15 @@ def find_software(script: str | None, *modules: str) -> Software:
     for name, source in sorted(files.items()):
         packages[".".join(name.split(".")[:2])].append(source)
     return Software(
-        sorted(str(files[n]) for n in files if n in direct or n.partition(".")[0] != "kcagg"),
+        sorted(_nearby(files[n]) for n in files if n in direct or n.split(".")[0] != "kcagg"),
         {name: checksum(sources)[:16] for name, sources in packages.items()},
         dict(sorted(versions.items())),
     )
+
+
+def _nearby(path: Path) -> str:
+    """Write a path from the working directory if it lies there, so that the folder can be moved."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 @cache

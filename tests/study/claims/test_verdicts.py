@@ -9,8 +9,7 @@ from scipy import stats
 from kcagg.core.projection import gaussian_projection
 from kcagg.study.claims.bounds import compare_with_bounds
 from kcagg.study.claims.verdicts import judge
-from kcagg.study.estimates import percent_above
-from kcagg.study.predictions import Predictions
+from kcagg.study.reports.estimates import percent_above
 
 LEVELS = {"knn": 2.0, "rf": 1.0, "best_chosen": 1.2, "comb2": 1.5, "comb100": 1.1, "comb_full": 1.1}
 SECONDS = {"comb2": 0.1, "comb100": 0.5}
@@ -27,6 +26,8 @@ def findings(replicates=30, paper=PAPER, bounds=None):
         for method, level in LEVELS.items()
     ]
     scores = pd.DataFrame(rows, columns=["replicate", "method", "rmse", "seconds"])
+    scores["kind"] = np.where(scores["method"].isin(["knn", "rf"]), "best", "other")
+    scores["m"] = scores["method"].map({"comb2": 2, "comb100": 100})
     return {f.claim: f for f in judge(scores, pd.DataFrame(bounds), paper)}
 
 
@@ -67,12 +68,11 @@ def test_the_interval_is_that_of_a_paired_t_test():
 
 def test_distortions_against_a_plain_loop():
     rows, y = formula.machines(80, 300)
-    data = Predictions(rows[:60], y[:60], rows[60:], y[60:])
-    small, large = compare_with_bounds(data, None, 0, {2: 5, 250: 6})
+    small, large = compare_with_bounds(rows[:60], y[:60], rows[60:], None, 0, {2: 5, 250: 6})
     G = gaussian_projection(300, 250, 6)
     worst = [
-        max(abs(np.sum(((q - p) @ G) ** 2) / np.sum((q - p) ** 2) - 1) for p in data.aggregation)
-        for q in data.test
+        max(abs(np.sum(((q - p) @ G) ** 2) / np.sum((q - p) ** 2) - 1) for p in rows[:60])
+        for q in rows[60:]
     ]
     assert large["distortion"] == pytest.approx(np.quantile(worst, 0.95))
     assert large["distortion"] < large["distortion_bound"] < small["distortion_bound"] == np.inf
