@@ -95,7 +95,7 @@ def test_the_paper_is_one_call():
     assert errors["aggregate"] < np.std(NEW_Y)
 
 
-def test_the_default_takes_text_dates_and_gaps():
+def test_the_default_takes_text_dates_and_missing_values():
     table, y = messy_table()
     fitted = ConsensusRegressor(random_state=0).fit(table[:150], y[:150])
     assert isinstance(fitted.aggregator_, HybridAggregator)
