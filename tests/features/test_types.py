@@ -155,7 +155,8 @@ def test_free_text_and_empty_columns():
 @pytest.mark.parametrize(
     "name",
     ["id", "listing_id", "PassengerId", "CUSTOMERID", "ID_client", "Unnamed: 0", "index", "S.No.",
-     "Row Number", "order #", "rownames", "Serial No", "obs", "custid", "Plot Nr", "Tree No.", "№", "number"],
+     "Row Number", "order #", "rownames", "Serial No", "obs", "custid",
+     "Plot Nr", "Tree No.", "№", "number"],
 )  # fmt: skip
 def test_identifiers_are_ignored(name):
     numbers = np.random.default_rng(0).permutation(200)[:150] + 1001

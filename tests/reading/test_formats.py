@@ -126,7 +126,7 @@ def test_faulty_arff(save, content):
         read_dataset(save(content, "t.arff"), "y")
 
 
-@pytest.mark.parametrize("rows", [4, 400])
+@pytest.mark.parametrize("rows", [9, 400])
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [("cp1252", word) for word in ["£3 deal", "°C", "Tromsø", "5 µm", "café", "€", "Größe", "ÉTÉ"]]

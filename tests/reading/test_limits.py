@@ -44,8 +44,8 @@ def test_a_file_that_cannot_fit_in_memory(save, monkeypatch):
     ],
 )
 def test_the_limit_of_an_outer_control_group_counts(tmp_path, listing, file):
-    contents = {f"sys/fs/cgroup/{file.format(group)}": limit for group, limit in
-                [("job/step", "max"), ("job", "1000\n"), (".", "5000\n"), ("other", "1")]}  # fmt: skip
+    groups = {"job/step": "max", "job": "1000\n", ".": "5000\n", "other": "1"}
+    contents = {f"sys/fs/cgroup/{file.format(group)}": limit for group, limit in groups.items()}
     for name, content in (contents | {"proc/self/cgroup": listing}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content)
