@@ -35,7 +35,13 @@ PUBLIC = {
     ],
     "Files": ["kcagg.reading.read_dataset", "kcagg.reading.Dataset", "kcagg.reading.DataError"],
     "Plots": ["kcagg.plots"],
-    "The study": ["kcagg.study.load_replicate"],
+    "The study": [
+        "kcagg.study.load_replicate",
+        "kcagg.study.BestMachine",
+        "kcagg.study.GreedySelection",
+        "kcagg.study.PlainMean",
+        "kcagg.study.RidgeStack",
+    ],
     "Theory and optimisers": ["kcagg.core.theory", "kcagg.core.optimizers"],
 }
 
