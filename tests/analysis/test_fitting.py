@@ -1,11 +1,13 @@
 """Which rows the command line holds out, and how many fits that takes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from kcagg.analysis.fitting import fit_rows, held_out_splits
-from kcagg.reading import read_dataset
+from kcagg.reading import DataError, read_dataset
 
 
 def dataset(folder, rows, **roles):
@@ -33,3 +35,12 @@ def test_with_times_every_stage_validates_on_later_rows(tmp_path):
     assert data.times[train].max() < data.times[test].min()
     times, splits = np.sort(data.times[train]), list(fit_rows(data, train, 0).cv)
     assert [times[past].max() < times[future].min() for past, future in splits] == [True] * 5
+
+
+def test_times_that_cannot_be_divided_are_explained(tmp_path):
+    data = dataset(tmp_path, 200, time="day", group="site")
+    with pytest.raises(DataError, match="give only --time .* or only --group"):
+        held_out_splits(data, 0)
+    for times, cause in [(np.zeros(200), "same time"), (np.arange(200) // 80, "2 distinct times")]:
+        with pytest.raises(DataError, match=cause):
+            held_out_splits(replace(data, times=times, groups=None), 0)

@@ -32,3 +32,11 @@ def test_the_rise_is_that_of_the_formula_at_a_bounded_cost(rows, columns):
     np.testing.assert_allclose(found[:2], np.sqrt([1 + 18, 1 + 2]) - 1, rtol=0.25)
     assert (found[2:] == 0).all()
     assert model.rows < 40_000
+
+
+def test_a_column_that_is_constant_within_each_part_still_counts():
+    X = pd.DataFrame({"altitude": np.repeat([0.0, 2.0], 100)})
+    whole = Scored(Linear(X, {"altitude": 1}), X, X["altitude"].to_numpy())
+    parts = [whole.take(slice(100)), whole.take(slice(100, None))]
+    found = permutation_importance(parts, np.random.default_rng(0))
+    assert found["altitude"] == pytest.approx(2**0.5, rel=0.1)

@@ -12,7 +12,7 @@ from kcagg.resampling import Split, divide_rows, make_splits
 
 FEWEST_ROWS = 10
 FEWEST_GROUPS = 3
-FEWEST_TIMES = 4
+FEWEST_TIMES = 3  # before the held-out rows
 # Once this many are held out, a further fit would cost more than it tells.
 ENOUGH_ROWS = 200
 ENOUGH_GROUPS = 20
@@ -26,8 +26,6 @@ def check_fittable(data: Dataset) -> None:
             raise DataError(f"has {rows} rows with a target; {FEWEST_ROWS} are needed")
         if data.groups is not None and (count := len(np.unique(data.groups))) < FEWEST_GROUPS:
             raise DataError(f"has {count} groups; {FEWEST_GROUPS} are needed")
-        if data.times is not None and (count := len(np.unique(data.times))) < FEWEST_TIMES:
-            raise DataError(f"has {count} distinct times; {FEWEST_TIMES} are needed")
         check_memory(_peak_bytes(data), f"fitting {rows:,} rows of {columns:,} columns")
 
 
@@ -54,7 +52,8 @@ def held_out_splits(data: Dataset, seed: int) -> list[Split]:
     """
     rng = np.random.default_rng(seed)
     if data.times is not None:
-        return [divide_rows(len(data.target), 0.8, rng, data.groups, data.times)]
+        with blaming(data.path):
+            return [_latest_fifth(data.times, data.groups, rng)]
     splits = list(make_splits(None, data.features, data.target, rng, groups=data.groups))
     enough = np.cumsum([len(test) for _, test in splits]) >= ENOUGH_ROWS
     if data.groups is not None:
@@ -62,6 +61,23 @@ def held_out_splits(data: Dataset, seed: int) -> list[Split]:
         groups = [len(np.unique(data.groups[test])) for _, test in splits]
         enough &= np.cumsum(groups) >= ENOUGH_GROUPS
     return splits[: np.count_nonzero(~enough) + 1]
+
+
+def _latest_fifth(times: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator) -> Split:
+    if np.ptp(times) == 0:
+        raise DataError("has the same time in every row")
+    try:
+        earlier, later = divide_rows(len(times), 0.8, rng, groups, times)
+    except ValueError:
+        raise DataError(
+            "every cut in time would part a group; give only --time to predict later rows of "
+            "these groups, or only --group to predict new groups"
+        ) from None
+    if (count := len(np.unique(times[earlier]))) < FEWEST_TIMES:
+        raise DataError(
+            f"has {count} distinct times before its latest rows; {FEWEST_TIMES} are needed"
+        )
+    return earlier, later
 
 
 def _peak_bytes(data: Dataset) -> int:

@@ -30,7 +30,9 @@ def permutation_importance(parts: Sequence[Scored], rng: np.random.Generator) ->
     candidates = np.arange(len(names))
     total = sum(len(part.y) for part in parts)
     rows = min(MOST_ROWS, _MOST_REPEATS * total, _ROWS_PER_ROUND // min(len(names), _MOST_BLOCKS))
-    samples = [_sample(part, -(-rows * len(part.y) // total), rng) for part in parts]
+    # A column may be constant within a part, such as one group, so its values come from all parts.
+    pool = pd.concat([part.X for part in parts])
+    samples = [_sample(part, pool, -(-rows * len(part.y) // total), rng) for part in parts]
     base = _errors(samples, [candidates[:0]])[0]
     while True:
         blocks = np.array_split(candidates, min(len(candidates), _MOST_BLOCKS))
@@ -41,13 +43,14 @@ def permutation_importance(parts: Sequence[Scored], rng: np.random.Generator) ->
         candidates = np.concatenate([blocks[number] for number in kept])
 
 
-def _sample(part: Scored, count: int, rng: np.random.Generator) -> tuple[Scored, pd.DataFrame]:
-    """Draw rows, repeating them evenly if they are too few, and another row to swap with each."""
+def _sample(
+    part: Scored, pool: pd.DataFrame, count: int, rng: np.random.Generator
+) -> tuple[Scored, pd.DataFrame]:
+    """Draw rows, repeating them evenly if they are too few, and a donor from the pool for each."""
     size = len(part.y)
     rows = np.resize(rng.permutation(size), count if count < size else count // size * size)
-    others = (rows + rng.integers(1, max(size, 2), len(rows))) % size
-    X, donors = (part.X.iloc[chosen].reset_index(drop=True) for chosen in (rows, others))
-    return Scored(part.model, X, part.y[rows]), donors
+    donors = pool.iloc[rng.integers(len(pool), size=len(rows))].reset_index(drop=True)
+    return Scored(part.model, part.X.iloc[rows].reset_index(drop=True), part.y[rows]), donors
 
 
 def _errors(samples: list[tuple[Scored, pd.DataFrame]], blocks: list[np.ndarray]) -> np.ndarray:
