@@ -3,7 +3,7 @@
 A file passes through these steps, a block of rows at a time:
 
 - `formats`: the file becomes a grid of cells, as written;
-- `layout` and `totals`: the header and the data rows are found in the grid;
+- `structure` and `totals`: the header and the data rows are found in the grid;
 - `dataset`: the columns get their roles, and `kcagg.features.types` decides what they hold;
 - `new_rows`: a second file's columns are matched to those, and read the same way.
 

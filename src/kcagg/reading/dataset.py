@@ -13,10 +13,10 @@ from kcagg.features.columns import Cells, read_labels
 from kcagg.features.errors import DataError, blaming, listing, quote, refuse_together
 from kcagg.features.spellings import is_value, label, tidy
 from kcagg.features.types import Column, Origin, Schema, read_table
+from kcagg.reading.column_names import find_column, match_name
 from kcagg.reading.formats import read_grid
-from kcagg.reading.layout import Table, find_table, is_empty
-from kcagg.reading.names import find_column, match_name
 from kcagg.reading.parsing import parse_columns, parse_numbers
+from kcagg.reading.structure import Table, find_table, is_empty
 from kcagg.reading.totals import without_totals
 
 

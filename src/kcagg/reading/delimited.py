@@ -16,9 +16,9 @@ import pyarrow.compute as pc
 from kcagg.features.errors import DataError, require
 from kcagg.features.spellings import is_value
 from kcagg.reading import limits
-from kcagg.reading.layout import TOP_ROWS, Grid
-from kcagg.reading.names import count_names
+from kcagg.reading.column_names import count_names
 from kcagg.reading.source import Source
+from kcagg.reading.structure import TOP_ROWS, Grid
 
 SEPARATORS = [",", ";", "\t", "|", " "]
 BLOCK_CHARACTERS = 2**21  # for a table of up to 100 columns, and more for a wider one

@@ -16,8 +16,8 @@ import pyarrow.parquet as pq
 from kcagg.features.errors import DataError, quote, require
 from kcagg.reading import limits, workbook
 from kcagg.reading.delimited import read_delimited
-from kcagg.reading.layout import Grid
 from kcagg.reading.source import Source, check_encoding
+from kcagg.reading.structure import Grid
 
 PARQUET = {".parquet", ".pq"}
 BLOCK_BYTES = 2**23

@@ -11,11 +11,11 @@ from kcagg.features.columns import STRICT_UNITS
 from kcagg.features.errors import DataError, blaming, listing, quote, refuse_together
 from kcagg.features.spellings import tidy
 from kcagg.features.types import Column, Origin, Schema
+from kcagg.reading.column_names import find_column, match_name
 from kcagg.reading.dataset import FileSchema, check_conventions, has_value, role_fault
 from kcagg.reading.formats import read_grid
-from kcagg.reading.layout import Table, find_table, is_empty
-from kcagg.reading.names import find_column, match_name
 from kcagg.reading.parsing import parse_columns
+from kcagg.reading.structure import Table, find_table, is_empty
 from kcagg.reading.totals import without_totals
 
 CHUNK_ROWS = 50_000

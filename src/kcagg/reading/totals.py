@@ -8,8 +8,8 @@ import pandas as pd
 
 from kcagg.features.columns import Cells
 from kcagg.features.spellings import is_value, read_number, tidy
-from kcagg.reading.layout import Table
 from kcagg.reading.parsing import parse_numbers
+from kcagg.reading.structure import Table
 
 _LABEL = re.compile(
     r"(?i)((grand |sub-?|overall )?total(s|e|es)?|sum(me|ma)?|gesamt|totaal|all|overall|итого|"

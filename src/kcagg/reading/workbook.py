@@ -10,9 +10,9 @@ import pandas as pd
 
 from kcagg.features.errors import DataError, listing, quote, require
 from kcagg.reading import limits
-from kcagg.reading.layout import TOP_ROWS, Grid
-from kcagg.reading.names import count_names
+from kcagg.reading.column_names import count_names
 from kcagg.reading.source import Source
+from kcagg.reading.structure import TOP_ROWS, Grid
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from kcagg.features.errors import DataError, blaming, quote, require
 from kcagg.features.spellings import is_placeholder, is_value
-from kcagg.reading.names import name_key
+from kcagg.reading.column_names import name_key
 from kcagg.reading.new_rows import NewRows
 from kcagg.writing.atomic import writing
 

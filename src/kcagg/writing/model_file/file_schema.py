@@ -4,8 +4,8 @@ The keys are written out, so that they stay as they are when the reader's classe
 """
 
 from kcagg.features.types import Column, Schema
+from kcagg.reading.column_names import name_key
 from kcagg.reading.dataset import FileSchema
-from kcagg.reading.names import name_key
 from kcagg.writing.model_file.values import Decoder, Encoder, Json
 
 

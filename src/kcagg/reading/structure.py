@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from kcagg.features.errors import DataError, quote
 from kcagg.features.spellings import is_placeholder, is_value, tidy
-from kcagg.reading.names import count_names
+from kcagg.reading.column_names import count_names
 
 TOP_ROWS = 100  # The dialect and the header are looked for in these, and the end in as many.
 BLANK = " \t\u00a0,;\x1a"  # Saving a file again can leave stray separators in its cells.
@@ -141,7 +141,7 @@ def _filled_rows(block: pd.DataFrame, places: Iterable[int] | None = None) -> pd
 
 def _without_header(block: pd.DataFrame, header: list[str], places: list[int]) -> pd.DataFrame:
     """Leave out the copies of the header, which joining several files leaves among the rows."""
-    named = [j for j in places if j < len(header) and j in block and not is_value(header[j])]
+    named = [j for j in places[:20] if j < len(header) and j in block and not is_value(header[j])]
     copies = block if len(named) > 1 else block[:0]
     for j in named:
         if len(copies):
