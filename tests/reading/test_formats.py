@@ -7,6 +7,8 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
@@ -88,6 +90,17 @@ def test_a_cut_download_is_refused(tmp_path, name):
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(DataError, match="is damaged"):
         read_dataset(path, "y")
+
+
+def test_parquet_types(tmp_path):
+    table = pa.Table.from_pandas(pd.DataFrame({"zip": pd.Categorical([7, 8]), "y": [1, 2]}))
+    table = table.append_column("view", pa.array(["a", "b"], pa.string_view()))
+    table = table.append_column("bytes", [[b"c", b"d"]])
+    table = table.append_column("day", [[dt.date(1601, 1, 2), None]])
+    table = table.append_column("at", [[dt.time(1, 30), None]])
+    pq.write_table(table, tmp_path / "t.parquet")
+    features = read_dataset(tmp_path / "t.parquet", "y").features
+    assert features.iloc[0].tolist() == ["7", "a", "c", pd.Timestamp(1601, 1, 2), 1.5]
 
 
 ARFF = """% A comment

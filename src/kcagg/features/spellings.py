@@ -214,6 +214,8 @@ def label(cell: object) -> str:
 
     One missing value turns a column of whole numbers into floats, so 1.0 is the level "1".
     """
+    if isinstance(cell, dt.datetime):
+        return str(cell).removesuffix(" 00:00:00")
     is_whole = isinstance(cell, float | np.floating) and float(cell).is_integer()
     return f"{cell:.0f}" if is_whole else str(cell)
 

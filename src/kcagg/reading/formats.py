@@ -92,15 +92,27 @@ def _read_parquet(source: Source, whole: bool) -> Grid:
         source.check_size(size, whole)
     step = max(1, rows if whole else max(BLOCK_BYTES, 8000 * len(schema)) * rows // (size + 1))
 
+    # Parquet forgets that numbers were categories, but pandas leaves a record of it.
+    described = (schema.pandas_metadata or {}).get("columns", [])
+    marked = {each.get("field_name") for each in described if each["pandas_type"] == "categorical"}
+    are_categories = [name in marked for name in schema.names]
+
     def blocks() -> Iterator[pd.DataFrame]:
         done = 0
         with _open_parquet(source) as file:
             for batch in file.iter_batches(step, use_threads=False):
-                columns = dict(enumerate(map(pd.arrays.ArrowExtensionArray, batch.columns)))
+                columns = dict(enumerate(map(_wrapped, batch.columns, are_categories)))
                 yield pd.DataFrame(columns, range(done + 1, done + 1 + len(batch)))
                 done += len(batch)
 
     return Grid(blocks, schema.names, stored_as=schema)
+
+
+def _wrapped(column: pa.Array, is_category: bool) -> pd.arrays.ArrowExtensionArray:
+    # pandas cannot work on Arrow's views of text.
+    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    column = column.cast(plain.get(column.type, column.type))
+    return pd.arrays.ArrowExtensionArray(column.dictionary_encode() if is_category else column)
 
 
 def _parquet_sizes(source: Source) -> Iterator[int]:

@@ -101,6 +101,8 @@ def _objects(cells: pd.Series) -> list[object]:
 
 
 def _spell(cell: object, decimal: str = ".") -> str:
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
     if isinstance(cell, dt.timedelta):
         minutes, seconds = divmod(abs(cell.total_seconds()), 60)
         clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}".rstrip("0").rstrip(".")
