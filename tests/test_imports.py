@@ -12,7 +12,9 @@ import kcagg
 SOURCE = Path(kcagg.__file__).parent
 LAYERS = [
     {"core"},
-    {"features", "resampling", "gaussian_process", "distribution"},
+    {"resampling"},
+    {"features"},
+    {"gaussian_process", "distribution"},
     {"machines", "hybrid", "reading"},
     {"writing"},
     {"estimators"},

@@ -45,7 +45,7 @@ def predict_rows(
     answers = [model._ask("predict", machines, extras)]
     if hasattr(model, "predict_quantiles"):
         answers.append(model._ask("predict_quantiles", machines, extras, quantiles=levels))
-    return np.column_stack(answers), machines
+    return np.column_stack(answers), pd.DataFrame(machines, columns=model.machine_names_)
 
 
 def describe_rows(model: Model) -> FileSchema:

@@ -25,12 +25,15 @@ from kcagg.estimators.base import (
 from kcagg.estimators.hybrid import HybridAggregator
 from kcagg.estimators.kernel import KernelAggregator
 from kcagg.estimators.wrappers import fit_aggregator, layers, own_cv, unwrap, uses_inputs
-from kcagg.features.encoding import TableEncoder
-from kcagg.features.types import infer_schema
+from kcagg.features.encoding import fit_encoding
+from kcagg.features.flat import Flattener
+from kcagg.features.mistyped import drop_mistyped
+from kcagg.features.types import read_table
 from kcagg.machines import paper_machines
-from kcagg.machines.crossfit import cross_fit
+from kcagg.machines.crossfit import CrossFitter
 from kcagg.machines.default import default_machines
-from kcagg.machines.naming import all_machines
+from kcagg.machines.folds import Rows, takes_table
+from kcagg.machines.naming import all_machines, named_machines
 from kcagg.machines.regressors import seeded_clone
 from kcagg.resampling.splits import CV, is_drawn
 from kcagg.resampling.stacking import split_stages
@@ -172,7 +175,8 @@ class ConsensusRegressor(BaseRegressor):
             rows = len(table)
             checked = check_target(y, rows), check_weights(sample_weight, rows)
             self._fit(table, *checked, check_groups(groups, rows), seed)
-            unread = self._machines.unread_columns
+            ignored = [j for j, kind in enumerate(self._flattener.kinds) if kind == "ignored"]
+            unread = [] if self._machines.own_tables else ignored
             self._keep_training(table, y, sample_weight, groups, seed=seed, unread=unread)
         return self
 
@@ -204,9 +208,7 @@ class ConsensusRegressor(BaseRegressor):
         DataFrame of shape (rows, machines)
             A column under each machine's name.
         """
-        self._require_fitted()
-        table = self._check_table(X, reset=False)
-        return self._name(self._machines.predict(table), getattr(table, "index", None))
+        return self._name(self._queries(X)[0], getattr(_as_table(X), "index", None))
 
     @_aggregator_has("predict_quantiles")
     def predict_quantiles(self, X: ArrayLike, quantiles: ArrayLike) -> np.ndarray:
@@ -279,8 +281,8 @@ class ConsensusRegressor(BaseRegressor):
         Series
             The errors under the machines' names and, last, under "aggregate".
         """
-        predictions, extras = self._queries(X)
-        aggregate = self._ask("predict", predictions, extras)
+        values, extras = self._queries(X)
+        predictions, aggregate = self._name(values, None), self._ask("predict", values, extras)
         predictions.insert(predictions.shape[1], "aggregate", aggregate, allow_duplicates=True)
         rows = len(predictions)
         return _rmse(predictions, check_target(y, rows), check_weights(sample_weight, rows))
@@ -357,27 +359,34 @@ class ConsensusRegressor(BaseRegressor):
         aggregator = HybridAggregator() if self.aggregator is None else self.aggregator
         require(hasattr(aggregator, "get_params"), "aggregator", aggregator, "an estimator")
         aggregator = seeded_clone(aggregator, seeds[0])
-        schema = infer_schema(X)
-        table = schema.convert(X)
+        machines = named_machines(default_machines() if self.machines is None else self.machines)
+        self._schema, arrays = read_table(X)
+        self._flattener = Flattener.fit(self._schema, arrays)
+        flat, is_divided = self._flattener.apply(arrays), self.split is not None
+        if self.machines is None or self.aggregator is None:
+            weights = drop_mistyped(fit_encoding(flat, compacts=True)[1], y, weights)
 
         aggregator_cv, rng = own_cv(aggregator), np.random.default_rng(seeds[1])
         cv = aggregator_cv if self.cv is None and not is_drawn(aggregator_cv) else self.cv
+        table = self._schema.table(arrays)
         sample, splits = split_stages(
             cv, table, y, weights, groups, rng, share=self.split, aggregator_cv=aggregator_cv
         )
         weights = sample.weights if np.ptp(sample.weights) else None
-        self._machines = cross_fit(
-            default_machines() if self.machines is None else self.machines,
-            X.take(sample.rows, axis=0),
-            schema,
+        encodes = not all(map(takes_table, machines.values()))
+        self._machines = CrossFitter(
+            machines,
+            Rows(X.take(sample.rows, axis=0), flat.take(sample.rows) if encodes else None),
             y[sample.rows],
-            sample.splits,
             weights,
+            sample.splits,
             seeds[2],
             self.n_jobs,
             self.scale_inputs,
-            refit=None if self.split is None else False,
-        )
+            self._flattener.dates,
+            is_divided,
+            is_drawn(cv),
+        ).fit()
         rows = sample.rows[self._machines.rows]
         weights = None if weights is None else weights[self._machines.rows]
         self.machine_names_ = self._machines.names
@@ -387,8 +396,11 @@ class ConsensusRegressor(BaseRegressor):
         self.held_out_predictions_ = self._name(self._machines.predictions, rows)
         self.machine_errors_ = _rmse(self.held_out_predictions_, y[rows], weights)
 
-        self._encoder = TableEncoder(self.scale_inputs) if uses_inputs(aggregator) else None
-        inputs = self._encoder.fit_transform(table.take(rows)) if self._encoder else None
+        self._encoding, inputs = None, None
+        if uses_inputs(aggregator):
+            self._encoding, inputs = fit_encoding(
+                flat.take(rows), scale=self.scale_inputs, compacts=True
+            )
         self.aggregator_ = fit_aggregator(
             aggregator,
             self.held_out_predictions_,
@@ -399,19 +411,26 @@ class ConsensusRegressor(BaseRegressor):
             insist=self.cv is not None,
         )
 
-    def _queries(self, X: ArrayLike) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+    def _queries(self, X: ArrayLike) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Return the machines' predictions, and the other keywords that the aggregator needs."""
-        predictions = self.predict_machines(X)
-        if self._encoder is None:
+        self._require_fitted()
+        table, flat = self._check_table(X, reset=False), None
+        encodes = self._machines.folds[0].encoding is not None
+        if encodes or self._encoding is not None:
+            flat = self._flattener.apply(self._schema.arrays(table))
+        predictions = self._machines.predict(Rows(table, flat if encodes else None), self.n_jobs)
+        if self._encoding is None or flat is None:
             return predictions, {}
-        table = self._machines.schema.convert(_as_table(X))
-        return predictions, {"inputs": self._encoder.transform(table)}
+        return predictions, {"inputs": self._encoding.apply(flat)}
 
     def _ask(
-        self, method: str, predictions: pd.DataFrame, extras: dict[str, np.ndarray], **options: Any
+        self, method: str, predictions: np.ndarray, extras: dict[str, np.ndarray], **options: Any
     ) -> Any:
-        aggregator, predictions = unwrap(self.aggregator_, predictions)
-        return getattr(aggregator, method)(predictions, **extras, **options)
+        if type(self.aggregator_) is HybridAggregator and method == "predict":
+            # These are known to be valid, and naming and checking them would triple one row's time.
+            return self.aggregator_.hybrid_.predict(predictions, extras["inputs"])
+        aggregator, named = unwrap(self.aggregator_, self._name(predictions, None))
+        return getattr(aggregator, method)(named, **extras, **options)
 
     def _prepare_to_save(self) -> None:
         if isinstance(aggregator := unwrap(self.aggregator_)[0], BaseRegressor):
@@ -421,7 +440,12 @@ class ConsensusRegressor(BaseRegressor):
         return pd.DataFrame(predictions, index=index, columns=self.machine_names_)
 
     def _check_table(self, X: Any, reset: bool) -> pd.DataFrame | np.ndarray:
-        return validate_data(self, _as_table(X), reset=reset, skip_check_array=True)
+        table, names = _as_table(X), getattr(self, "feature_names_in_", None)
+        # scikit-learn's check of the names takes a tenth of one row's time.
+        is_same = isinstance(table, pd.DataFrame) and np.array_equal(table.columns, names)
+        if reset or not is_same:
+            validate_data(self, table, reset=reset, skip_check_array=True)
+        return table
 
 
 def _as_table(X: Any) -> pd.DataFrame | np.ndarray:

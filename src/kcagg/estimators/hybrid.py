@@ -92,7 +92,7 @@ class HybridAggregator(QuantileMixin, BaseAggregator):
             self.hybrid_ = fit_hybrid(*training, cv=self.cv, seed=seed)
             self.blend_ = np.zeros(self.n_features_in_)
             self.blend_[self.hybrid_.units.columns] = self.hybrid_.shares
-            self.trust_ = self.hybrid_.trust[1:]
+            self.trust_ = self.hybrid_.trust[2:]
             self._distribution = self._learn_distribution(training)
             self.cv_error_ = self.hybrid_.cv_error
             self._keep_training(X, y, sample_weight, groups, inputs, seed=seed)
@@ -113,25 +113,34 @@ class HybridAggregator(QuantileMixin, BaseAggregator):
         ndarray of shape (rows,)
             The aggregated predictions.
         """
-        return self._predict(*self._check_queries(X, inputs))
+        return self.hybrid_.predict(*self._check_queries(X, inputs))
 
-    def explain(self, X: Any, top: int = 5, inputs: Any = None) -> Explanation:
-        """The `top` training rows whose errors move each prediction most.
+    def explain(self, X: ArrayLike, top: int = 5, inputs: ArrayLike | None = None) -> Explanation:
+        """Return the training rows on which the machines said most nearly the same as for each row.
 
-        A prediction is the query's blend plus a weighted sum of the blend's errors on the training
-        rows. These weights sum to 1 and may be negative; their effective number is 1 / Σ weight².
+        Rows are compared by the twelve machines that count most in the blend, each in units of its
+        own error.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, machines)
+            The machines' predictions.
+        top : int, default=5
+            How many training rows to give for each row of `X`.
+        inputs : array-like of shape (rows, columns), default=None
+            The numeric features behind the predictions, if `fit` used them.
+
+        Returns
+        -------
+        Explanation
+            The rows, and their weights in a kernel average with a cross-validated bandwidth.
         """
         require(is_count(top), "top", top, "a positive integer")
-        predictions, inputs = self._check_queries(X, inputs)
-        return self.hybrid_.explain(predictions, top, inputs)
-
-    def _predict(self, predictions: np.ndarray, inputs: np.ndarray | None) -> np.ndarray:
-        views = self.hybrid_.views(predictions, inputs)
-        return np.concatenate([self.hybrid_.predict(view) for view in views])
+        return self.hybrid_.explain(self._check_queries(X, inputs)[0], top)
 
     def _quantiles(self, levels: np.ndarray, X: Any, inputs: Any) -> np.ndarray:
         queries = self._check_queries(X, inputs)
-        return self._distribution.quantiles(levels, self._predict(*queries), *queries)
+        return self._distribution.quantiles(levels, self.hybrid_.predict(*queries), *queries)
 
     def _learn_distribution(self, training: Training) -> Distribution:
         hybrid, validated = self.hybrid_, self.hybrid_.validated

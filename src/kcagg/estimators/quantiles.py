@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from kcagg.core.checks import is_between, require
 from kcagg.distribution.model import Distribution, fit_distribution
 from kcagg.distribution.rows import HeldOut
+from kcagg.features.response import find_bounds
 from kcagg.resampling.splits import Splits
 
 
@@ -88,4 +89,5 @@ def learn_distribution(
     rows = rows._replace(groups=splits.units[positions])
     if splits.times is not None:
         rows = rows.take(np.argsort(splits.times[positions], kind="stable"))
-    return fit_distribution(rows, timed=splits.ordered, reads_inputs=reads_inputs)
+    bounds = find_bounds(rows.y, rows.weights)
+    return fit_distribution(rows, timed=splits.ordered, reads_inputs=reads_inputs, bounds=bounds)

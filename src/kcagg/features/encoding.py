@@ -1,107 +1,169 @@
-"""Encoding a table as finite numbers."""
+"""Encoding a flat table as finite numbers, by what its training rows show."""
 
-from typing import Any, Self
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from sklearn import config_context
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.compose import ColumnTransformer
-from sklearn.impute import SimpleImputer
-from sklearn.model_selection import KFold
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler, TargetEncoder
-from sklearn.utils.validation import check_is_fitted
 
-from kcagg.features.types import convert_table, kinds_of, typed_table
-from kcagg.machines.family import mean_and_scale
+from kcagg.core.checks import require
+from kcagg.core.ridge import best_ridge
+from kcagg.features.effects import Effects, fit_effects
+from kcagg.features.flat import Flat
+from kcagg.features.response import mean_and_scale
+from kcagg.resampling.copies import number_in_order
 
-_SCALERS = {"minmax": MinMaxScaler, "standard": StandardScaler}
-_MOST_LEVELS = 32
-_EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
+_MOST_LEVELS = 32  # The indicators of one column.
+_MOST_INDICATORS = 64  # The indicators of a whole table, in a cautious encoding.
+_KEPT_INDICATORS = 12
+_ROUNDING = 1e-12  # Values that differ by less than this share of their size are the same.
+_REACH = 3  # How far a value may lie beyond the training range, in spans of its middle 90%.
+_ABSURD = 100  # Past this many training ranges, a value is taken to be missing.
+_LARGE_OFFSET = 1000  # Past this many ranges from zero, float32 would blur a column's values.
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
-    """Turn numbers, text, categories and dates, with or without gaps, into a float matrix.
+class Limits(NamedTuple):
+    """What a cautious encoding makes of each column's values."""
 
-    - A gap in a number becomes the training median, and a further column marks it.
-    - A date becomes its year (with the fraction), its day of the year, weekday and hour.
-    - A category becomes one indicator per level, a gap being a level and an unseen level none.
-      Past 32 levels the rarest share one indicator and, if `fit` is given `y`, a further column
-      holds each level's shrunken mean response.
-    - A column that is empty in training is left out.
+    credible: np.ndarray  # Outside this pair of rows, a value is taken to be missing.
+    allowed: np.ndarray  # Values are clipped to this pair of rows.
 
-    `scale` is None, "minmax" or "standard". Columns are matched by position.
 
-    >>> table = pd.DataFrame({"size": [1.0, None, 3.0], "colour": ["red", "blue", "red"]})
-    >>> TableEncoder().fit_transform(table)
-    array([[1., 0., 0., 1.],
-           [2., 1., 1., 0.],
-           [3., 0., 0., 1.]])
+@dataclass(frozen=True)
+class Encoding:
+    """Gives the numbers, marks for the missing ones, indicators of levels, and `effects`."""
+
+    columns: np.ndarray  # The columns of numbers that are not empty.
+    medians: np.ndarray
+    limits: Limits | None
+    marked: np.ndarray  # The places among `columns` that have a mark.
+    indicators: np.ndarray  # It gives each code's indicator or -1, and ends with -1.
+    width: int  # The number of indicators.
+    effects: Effects | None = None
+    origins: np.ndarray | float = 0.0
+    scales: np.ndarray | float = 1.0
+
+    def apply(self, flat: Flat) -> np.ndarray:
+        """Return the encoded rows."""
+        learnt = None if self.effects is None else self.effects.apply(flat)
+        return (self._assemble(flat, learnt) - self.origins) / self.scales
+
+    def _assemble(self, flat: Flat, learnt: np.ndarray | None) -> np.ndarray:
+        numbers = flat.numbers[:, self.columns]
+        missing = np.isnan(numbers)
+        if self.limits is not None:
+            (lowest, highest), (low, high) = self.limits
+            numbers[(numbers < lowest) | (numbers > highest)] = np.nan
+            numbers = np.minimum(np.maximum(numbers, low), high)
+        parts = [np.where(np.isnan(numbers), self.medians, numbers), missing[:, self.marked]]
+        if self.width:
+            places = self.indicators[np.minimum(flat.codes, len(self.indicators) - 1)]
+            indicators = np.zeros((len(places), self.width + 1))  # The last takes each -1.
+            indicators[np.arange(len(places))[:, None], places] = 1
+            parts.append(indicators[:, :-1])
+        if learnt is not None:
+            parts.append(learnt)
+        encoded = np.concatenate(parts, axis=1)
+        return encoded if encoded.shape[1] else np.zeros((len(encoded), 1))
+
+
+def fit_encoding(
+    flat: Flat,
+    y: np.ndarray | None = None,
+    scale: str | None = None,
+    *,
+    clips: bool = False,
+    compacts: bool = False,
+    units: np.ndarray | None = None,
+) -> tuple[Encoding, np.ndarray]:
+    """Return the encoding, and the training rows under it.
+
+    Parameters
+    ----------
+    flat : Flat
+    y : ndarray of shape (rows,), default=None
+        Without it there are no `Effects`.
+    scale : {None, "minmax", "standard"}, default=None
+    clips : bool, default=False
+        Whether to keep new values near the training range, so that no machine answers wildly.
+    compacts : bool, default=False
+        Whether a table of very many levels gets their means in place of most indicators.
+    units : ndarray of shape (rows,), default=None
+        The groups whose rows must not give each other their effects.
+
+    Returns
+    -------
+    encoding : Encoding
+    encoded : ndarray of shape (rows, columns)
     """
+    require(scale in (None, "minmax", "standard"), "scale", scale, "None, 'minmax' or 'standard'")
+    missing = np.isnan(flat.numbers)
+    columns = np.flatnonzero(~missing.all(axis=0))
+    numbers, marked = flat.numbers[:, columns], np.flatnonzero(missing.any(axis=0)[columns])
+    quantile = np.nanquantile if len(marked) else np.quantile
+    quantiles = quantile(numbers, [0, 0.05, 0.5, 0.95, 1], axis=0).reshape(5, -1)
+    if y is not None:
+        y = (y - (moments := mean_and_scale(y, None))[0]) / moments[1]
+    indicators, crowded = _choose_indicators(flat.codes, y, compacts)
+    limits = _limits(quantiles) if clips else None
+    encoding = Encoding(columns, quantiles[2], limits, marked, indicators, indicators.max() + 1)
 
-    def __init__(self, scale: str | None = None) -> None:
-        self.scale = scale
+    encoded = encoding._assemble(flat, None)
+    if y is not None and (len(crowded) or flat.words):
+        residuals = y
+        if flat.words:
+            standard = (encoded - (moments := mean_and_scale(encoded, None))[0]) / moments[1]
+            residuals = y - best_ridge(standard, y).predict(standard)
+        units = np.arange(len(y)) if units is None else number_in_order(units)
+        effects, learnt = fit_effects(flat, crowded, y, residuals, units)
+        encoding, encoded = replace(encoding, effects=effects), encoding._assemble(flat, learnt)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn each column's kind, levels and median."""
-        self.fit_transform(X, y)
-        return self
+    lows, spans = encoded.min(axis=0), np.ptp(encoded, axis=0)
+    if scale == "minmax":
+        encoding = replace(encoding, origins=lows, scales=np.where(spans > 0, spans, 1.0))
+    elif scale == "standard":
+        origins, scales = mean_and_scale(encoded, None)
+        encoding = replace(encoding, origins=origins, scales=scales)
+    elif clips:
+        is_offset = (spans > 0) & (np.abs(lows) > _LARGE_OFFSET * spans)
+        encoding = replace(encoding, origins=lows * is_offset)
+    return encoding, (encoded - encoding.origins) / encoding.scales
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        """Fit, then encode the training rows; none sees its own response in a level's mean."""
-        if self.scale is not None and self.scale not in _SCALERS:
-            raise ValueError(f"scale must be None, 'minmax' or 'standard'; got {self.scale!r}")
-        table = typed_table(X)
-        self.n_features_in_ = table.shape[1]
-        filled = table.notna().any().to_numpy()
-        self.columns_ = np.flatnonzero(filled if filled.any() else ~filled)
-        table = table.take(self.columns_, axis=1)
-        self.kinds_ = kinds_of(table)
-        flat = _flatten(table, self.kinds_)
-        is_text = (flat.dtypes != "float64").to_numpy()
-        text, numbers = np.flatnonzero(is_text), np.flatnonzero(~is_text)
-        crowded = [j for j in text if y is not None and flat[j].nunique() > _MOST_LEVELS]
-        imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-        indicators = OneHotEncoder(
-            handle_unknown="ignore", max_categories=_MOST_LEVELS, sparse_output=False
-        )
-        means = TargetEncoder(target_type="continuous", cv=KFold(shuffle=True, random_state=0))
-        columns = ColumnTransformer(
-            [("numbers", imputer, numbers), ("text", indicators, text), ("means", means, crowded)]
-        )
-        scaler = _SCALERS[self.scale]() if self.scale else "passthrough"
-        self.steps_ = Pipeline([("columns", columns), ("scale", scaler)])
+
+def _limits(quantiles: np.ndarray) -> Limits:
+    least, low, median, high, most = quantiles
+    is_constant = most - least <= _ROUNDING * np.abs(median)
+    ends = np.where(is_constant, median, [least, most])
+    # A column that is nearly always the same has shown too little to be followed past its range.
+    reach, sides = np.where(is_constant, 0, high - low), np.array([[-1], [1]])
+    with np.errstate(over="ignore"):
+        return Limits(ends + sides * _ABSURD * (ends[1] - ends[0]), ends + sides * _REACH * reach)
+
+
+def _choose_indicators(
+    codes: np.ndarray, y: np.ndarray | None, compacts: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each code's indicator, and the columns of codes that need their levels' means."""
+    counts = np.bincount(codes.ravel())
+    indicators, width = np.full(len(counts) + 1, -1), 0
+    levels = [np.unique(column) for column in codes.T]
+    sizes = np.array([len(each) for each in levels], dtype=int)
+    if compacts and np.minimum(sizes, _MOST_LEVELS).sum() > _MOST_INDICATORS:
+        # Only the levels that say the most keep theirs, or without y the commonest.
+        worth, most = counts * (len(codes) - counts), _MOST_INDICATORS
         if y is not None:
-            y = np.asarray(y, dtype=float)
-            mean, scale = mean_and_scale(y, None)
-            y = (y - mean) / scale
-        with config_context(enable_metadata_routing=False):  # TargetEncoder fails under routing.
-            return np.ascontiguousarray(self.steps_.fit_transform(flat, y), dtype=float)
-
-    def transform(self, X: Any) -> np.ndarray:
-        """Encode new rows."""
-        check_is_fitted(self)
-        table = pd.DataFrame(X)
-        if table.shape[1] != self.n_features_in_:
-            raise ValueError(f"X has {table.shape[1]} columns; fit had {self.n_features_in_}.")
-        table = convert_table(table.take(self.columns_, axis=1), self.kinds_)
-        flat = _flatten(table, self.kinds_)
-        return np.ascontiguousarray(self.steps_.transform(flat), dtype=float)
-
-
-def _flatten(table: pd.DataFrame, kinds: list[str]) -> pd.DataFrame:
-    """Return a typed table as floats and strings, with each date spread over four numbers."""
-    if set(kinds) == {"number"}:
-        return pd.DataFrame(table.to_numpy())
-    columns = []
-    for (_, column), kind in zip(table.items(), kinds, strict=True):
-        if kind == "date":
-            years = (column - _EPOCH) / pd.Timedelta(days=365.25)
-            parts = (years, column.dt.day_of_year, column.dt.day_of_week, column.dt.hour)
-            columns += [part.astype(float) for part in parts]
-        elif kind == "category":
-            columns.append(column.astype(object).fillna(""))
+            sums = np.bincount(codes.ravel(), np.repeat(y, codes.shape[1]))
+            worth, most = sums**2 / np.maximum(counts, 1), _KEPT_INDICATORS
+        kept = np.sort(np.argsort(-worth, kind="stable")[:most])
+        indicators[kept] = np.arange(len(kept))
+        return indicators, np.flatnonzero(sizes > 1)
+    for own in levels:
+        if len(own) >= _MOST_LEVELS:  # The rarest share the column's last indicator.
+            indicators[own] = width + _MOST_LEVELS - 1
+            common = np.sort(own[np.argsort(counts[own], kind="stable")[1 - _MOST_LEVELS :]])
+            indicators[common] = width + np.arange(len(common))
         else:
-            columns.append(column)
-    return pd.DataFrame(dict(enumerate(columns)))
+            indicators[own] = width + np.arange(len(own))
+        width += min(len(own), _MOST_LEVELS)
+    return indicators, np.flatnonzero(sizes > _MOST_LEVELS)

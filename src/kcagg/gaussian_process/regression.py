@@ -1,19 +1,15 @@
-"""The posterior mean of a Gaussian process: exact on small tables, by Nyström on large ones."""
+"""The posterior mean of a Gaussian process over a whole table: exact, or by Nyström's method."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve, lapack
 
 from kcagg.gaussian_process.covariance import Covariance
 
-Map = Callable[[np.ndarray], np.ndarray]
-
-_CHUNK = 2048  # rows added to the normal equations at a time
+_CHUNK = 2048  # The rows that are added to the normal equations at a time.
 
 
 @dataclass(frozen=True)
@@ -22,65 +18,64 @@ class Posterior:
 
     covariance: Covariance
     centres: np.ndarray
+    norms: np.ndarray  # They are those of the centres, kept so that one query is quick.
     coefficients: np.ndarray
 
     def predict(self, points: np.ndarray) -> np.ndarray:
-        return self.covariance.times(points, self.centres, self.coefficients)
-
-    def influence(self, points: np.ndarray, weights: np.ndarray) -> Map:
-        """Given the rows it was fitted on, a map from queries to the matrix ∂ prediction / ∂ y."""
-        covariance, centres = self.covariance, self.centres
-        exact = len(centres) == len(points)
-        if exact:
-            solve = _exact_system(covariance, points, weights)
-        else:
-            solve, _ = _nystrom_system(covariance, centres, points, weights, np.zeros(len(points)))
-
-        def of(queries: np.ndarray) -> np.ndarray:
-            solved = solve(covariance.matrix(centres, queries))
-            return solved.T if exact else covariance.times(points, centres, solved).T * weights
-
-        return of
+        """Return the posterior mean at each point."""
+        return self.covariance.times(points, self.centres, self.norms, self.coefficients)
 
 
-def fit_posterior(
+def fit_exact(
     covariance: Covariance,
     points: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray,
-    centres: int,
-    rng: np.random.Generator,
-) -> Posterior:
-    """Exact up to twice `centres` rows, which costs as much as that many centres drawn by lot."""
-    if len(y) <= 2 * centres:
-        return Posterior(covariance, points, _exact_system(covariance, points, weights)(y))
-    chosen = points[rng.choice(len(y), centres, replace=False)]
-    solve, moments = _nystrom_system(covariance, chosen, points, weights, y)
-    return Posterior(covariance, chosen, solve(moments))
+    blocks: np.ndarray | None = None,
+) -> tuple[Posterior, np.ndarray]:
+    """Condition the process on all the rows.
+
+    `blocks` labels the last few rows. Each of those is also predicted from all the rows outside
+    its own block, and these predictions are returned beside the posterior.
+    """
+    factor = _factorise(covariance.lower_triangle(points), covariance.noise / weights)
+    coefficients = cho_solve((factor, False), y, check_finite=False)
+    posterior = Posterior(covariance, points, covariance.norms(points), coefficients)
+    if blocks is None or not len(blocks):
+        return posterior, np.empty(0)
+    # The last corner of the inverse depends only on the last corner of the triangular factor.
+    last = slice(len(y) - len(blocks), None)
+    corner = lapack.dpotri(factor[last, last])[0]
+    held_out = y[last].copy()
+    for label in np.unique(blocks):
+        rows = np.flatnonzero(blocks == label)
+        precision = cho_factor(corner[np.ix_(rows, rows)], check_finite=False)
+        held_out[rows] -= cho_solve(precision, coefficients[last][rows], check_finite=False)
+    return posterior, held_out
 
 
-def _exact_system(covariance: Covariance, points: np.ndarray, weights: np.ndarray) -> Map:
-    return _solver(covariance.matrix(points, points), covariance.noise / weights)
-
-
-def _nystrom_system(
+def fit_nystrom(
     covariance: Covariance,
+    points: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
     centres: np.ndarray,
-    points: np.ndarray,
-    weights: np.ndarray,
-    y: np.ndarray,
-) -> tuple[Map, np.ndarray]:
+) -> Posterior:
+    """Return the best function that the covariances with `centres` can express."""
     matrix, moments = covariance.noise * covariance.matrix(centres, centres), np.zeros(len(centres))
     for start in range(0, len(y), _CHUNK):
         rows = slice(start, start + _CHUNK)
         roots = np.sqrt(weights[rows])
-        features = covariance.matrix(points[rows], centres) * roots[:, None]
+        features = covariance.matrix(points[rows], centres)
+        features *= roots[:, None]
         matrix += features.T @ features
         moments += (y[rows] * roots) @ features
-    return _solver(matrix, 1e-14 * matrix.trace()), moments  # centres may coincide
+    factor = _factorise(matrix, 1e-14 * matrix.trace())  # Centres may coincide.
+    coefficients = cho_solve((factor, False), moments, check_finite=False)
+    return Posterior(covariance, centres, covariance.norms(centres), coefficients)
 
 
-def _solver(matrix: np.ndarray, diagonal: np.ndarray | float) -> Map:
+def _factorise(matrix: np.ndarray, diagonal: np.ndarray | float) -> np.ndarray:
+    """Return the upper Cholesky factor of a lower triangle plus a diagonal, in place."""
     matrix.flat[:: len(matrix) + 1] += diagonal
-    factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-    return partial(cho_solve, factor, check_finite=False)
+    return cho_factor(matrix.T, overwrite_a=True, check_finite=False)[0]

@@ -37,3 +37,36 @@ def fit_blend(predictions: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Bl
     shares = nnls(system, np.r_[np.zeros(len(y)), 1.0], maxiter=100 * system.shape[1])[0]
     shares = shares[1:] / shares.sum()
     return Blend(shares, mean - means @ shares)
+
+
+def fit_steady_blend(
+    predictions: np.ndarray, y: np.ndarray, weights: np.ndarray, calibrated: bool
+) -> Blend:
+    """Return a weighted mean that can hardly overfit: shares fall as the fourth power of the RMSE.
+
+    If `calibrated`, it also gets an offset, and is shrunk toward the mean of y where that helps.
+
+    >>> y = np.arange(4.0)
+    >>> fit_steady_blend(np.c_[y + 1, y - 2], y, np.ones(4), calibrated=False).shares * 17
+    array([16.,  1.])
+    """
+    mean = np.average(y, weights=weights)
+    if not predictions.shape[1]:
+        return Blend(np.empty(0), mean)
+    biases = np.average(predictions, axis=0, weights=weights) - mean if calibrated else 0.0
+    errors = machine_errors(predictions - biases, y, weights)
+    shares = (errors.min() / errors) ** 4
+    shares /= shares.sum()
+    if not calibrated:
+        return Blend(shares, 0.0)
+    factor, offset = fit_blend((predictions @ shares)[:, None], y, weights)
+    return Blend(factor * shares, offset)
+
+
+def machine_errors(predictions: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return each machine's RMSE on a `y` of about unit variance.
+
+    It has a floor, so that a perfect machine does not turn rounding into a signal.
+    """
+    errors = predictions - y[:, None]
+    return np.maximum(np.sqrt(weights @ np.square(errors, out=errors) / weights.sum()), 1e-4)

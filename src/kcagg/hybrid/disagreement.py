@@ -3,30 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from kcagg.core.threads import using_threads
+from kcagg.core.ridge import principal_axes
 from kcagg.features.warping import Warping, shorten_tails
-from kcagg.hybrid.blend import Blend, fit_blend
+from kcagg.hybrid.blend import Blend, machine_errors
 
-_COMPONENTS = 200  # for the linear correction
-_LEADING = 24  # of which the local correction takes the first
-_WHITENING = 0.5  # between letting the first component decide and trusting the last as much
-_REACH = 1.5  # times the training rows' extreme, where components are clipped
-_LEAST_ERROR = 1e-4  # of y's deviation: a perfect machine must not turn rounding into a signal
-
-
-class View(NamedTuple):
-    """The same rows as each of the three stages sees them."""
-
-    predictions: np.ndarray
-    components: np.ndarray
-    points: np.ndarray
-
-    def take(self, rows: np.ndarray) -> View:
-        return View(*(part[rows] for part in self))
+_COMPONENTS = 200  # The linear correction takes this many.
+_LEADING = 24  # The local correction takes the first of them.
+_WHITENING = (
+    0.5  # It lies between letting the first component decide and trusting the last as much.
+)
+_REACH = 1.5  # Components are clipped at this many times the training rows' extreme.
 
 
 @dataclass(frozen=True)
@@ -36,53 +25,51 @@ class Disagreement:
     Each is measured in its own RMSE, so that a wild machine counts no more than a good one.
     """
 
-    blend: Blend
-    axes: np.ndarray  # maps predictions to components
+    axes: np.ndarray  # They map predictions to components.
     centre: np.ndarray
     limits: np.ndarray
-    gains: np.ndarray  # from the level and the leading components to points of about unit variance
+    gains: np.ndarray  # They give the level and the leading components about unit variance.
     warping: Warping | None
 
     @classmethod
     def fit(
-        cls, predictions: np.ndarray, y: np.ndarray, weights: np.ndarray, inputs: np.ndarray | None
+        cls,
+        blend: Blend,
+        predictions: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray,
+        inputs: np.ndarray | None,
     ) -> Disagreement:
-        """`y` has mean 0 and variance 1, or is constant."""
-        blend = fit_blend(predictions, y, weights)
+        """Fit to a `y` of about unit variance."""
         centre = np.average(predictions, axis=0, weights=weights)
-        roots = np.sqrt(weights / weights.sum())[:, None]
         centred = predictions - centre
-        table = np.column_stack([centred @ blend.shares, centred]) * roots
-        errors = np.maximum(np.linalg.norm(table - y[:, None] * roots, axis=0), _LEAST_ERROR)
+        table = np.column_stack([centred @ blend.shares, centred])
+        errors = machine_errors(table, y - np.average(y, weights=weights), weights)
         table[:, 1:] -= table[:, :1]
-        deviations, axes = _principal_axes(table / errors)
-        axes /= errors[:, None]
+        table *= np.sqrt(weights / weights.sum())[:, None]
+        table /= errors
+        variances, axes = principal_axes(table)
+        kept = min(np.count_nonzero(variances > 1e-8 + 1e-12 * variances.sum()), _COMPONENTS)
+        axes = axes[:, :kept] / errors[:, None]
         axes = axes[1:] + np.outer(blend.shares, axes[0] - axes[1:].sum(axis=0))
         limits = _REACH * np.abs(centred @ axes).max(axis=0)
 
-        leading = deviations[:_LEADING]
+        leading = np.sqrt(variances[: min(kept, _LEADING)])
         spreads = leading ** (1 - _WHITENING)
         gains = np.r_[1.0, spreads / leading * np.sqrt(len(spreads)) / np.linalg.norm(spreads)]
-        warping = None if inputs is None else Warping.fit(inputs)
-        return cls(blend, axes, centre, limits, gains, warping)
+        return cls(axes, centre, limits, gains, None if inputs is None else Warping.fit(inputs))
 
-    @using_threads(1)
-    def view(self, predictions: np.ndarray, inputs: np.ndarray | None) -> View:
-        # The blend extrapolates; a correction learned on small disagreements must not.
-        components = np.clip((predictions - self.centre) @ self.axes, -self.limits, self.limits)
-        points = np.column_stack([self.blend.predict(predictions), components[:, :_LEADING]])
+    def components(self, predictions: np.ndarray) -> np.ndarray:
+        """Return the components, clipped so that the corrections never extrapolate."""
+        components = (predictions - self.centre) @ self.axes
+        return np.minimum(np.maximum(components, -self.limits), self.limits)
+
+    def points(
+        self, level: np.ndarray, components: np.ndarray, inputs: np.ndarray | None
+    ) -> np.ndarray:
+        """Return the coordinates that the local correction sees."""
+        points = np.concatenate([level[:, None], components[:, :_LEADING]], axis=1)
         points = shorten_tails(points * self.gains)
-        if self.warping is not None:
-            if inputs is None:
-                raise ValueError("The aggregator was fitted with inputs: pass inputs=.")
-            points = np.hstack([points, self.warping.blended(inputs)])
-        return View(predictions, components, points)
-
-
-def _principal_axes(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The leading singular values and right vectors, by way of the smaller Gram matrix."""
-    wide = table.shape[1] > len(table)
-    variances, vectors = np.linalg.eigh(table @ table.T if wide else table.T @ table)
-    kept = np.flatnonzero(variances > 1e-8 + 1e-12 * variances[-1])[::-1][:_COMPONENTS]
-    deviations, vectors = np.sqrt(variances[kept]), vectors[:, kept]
-    return deviations, table.T @ vectors / deviations if wide else vectors
+        if self.warping is None or inputs is None:
+            return points
+        return np.concatenate([points, self.warping.apply(inputs)], axis=1)

@@ -1,6 +1,7 @@
-"""The hybrid, cross-fitted: each correction is trusted as far as it helps on held-out rows.
+"""The hybrid, cross-fitted: each stage is trusted as far as it helps on held-out rows.
 
-    prediction = blend + trust₁ · linear correction + trust₂ · local correction
+    prediction = steady blend + trust₀ · (best blend − steady blend)
+                 + trust₁ · linear correction + trust₂ · local correction
 
 The stages are fitted on each fold's training rows, and a new row gets the mean of the folds.
 """
@@ -8,22 +9,27 @@ The stages are fitted on each fold's training rows, and a new row gets the mean 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kcagg.core.aggregation import Explanation
+from kcagg.core.aggregation import Explanation, fit_average
+from kcagg.core.method import Method
 from kcagg.core.threads import using_threads
-from kcagg.hybrid.disagreement import Disagreement, View
-from kcagg.hybrid.stages import Stages, fit_stages
+from kcagg.features.mistyped import drop_mistyped
+from kcagg.features.response import find_bounds
+from kcagg.hybrid.blend import machine_errors
+from kcagg.hybrid.repeats import Repeats
+from kcagg.hybrid.stages import Stages, Table, fit_stages
+from kcagg.hybrid.trust import find_trust
 from kcagg.resampling import Split, Splits, draw_sample, out_of_fold
+from kcagg.resampling.splits import CV
 
 _MOST_ROWS = 2**16
 _MOST_ENTRIES = 2**24
 _MOST_SPLITS = 1000
-_CAUTION = 1.0  # the t² below which a correction is dropped
-_CHUNK = 2**21  # entries handled at a time
+_CHUNK = 2**20  # The entries that are handled at a time.
+_WITNESSES = 12  # The machines by which `explain` compares rows.
 
 
 @dataclass(frozen=True)
@@ -31,73 +37,89 @@ class Units:
     """Gives y mean 0 and variance 1, and the machines the same unit. Drops constant machines."""
 
     columns: np.ndarray
-    centres: np.ndarray
     origin: float
     scale: float
 
     @classmethod
     def fit(cls, predictions: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Units:
-        origin = y[0] + np.average(y - y[0], weights=weights)  # exact for a constant
+        """Return the units of these rows."""
+        origin = y[0] + np.average(y - y[0], weights=weights)  # This is exact for a constant.
         scale = np.sqrt(np.average((y - origin) ** 2, weights=weights))
         columns = np.flatnonzero(np.ptp(predictions, axis=0) > (0 if scale else np.inf))
-        return cls(columns, predictions.mean(axis=0)[columns], origin, scale or 1.0)
+        return cls(columns, origin, scale or 1.0)
 
     def apply(self, predictions: np.ndarray) -> np.ndarray:
-        return (predictions.take(self.columns, axis=1) - self.centres) / self.scale
+        """Return the predictions of the machines that vary, in these units."""
+        return (predictions.take(self.columns, axis=1) - self.origin) / self.scale
+
+
+@dataclass(frozen=True)
+class Witnesses:
+    """What the most useful machines said of the training rows, each in units of its own error."""
+
+    columns: np.ndarray
+    errors: np.ndarray
+    said: np.ndarray
+    y: np.ndarray
+
+    def place(self, predictions: np.ndarray) -> np.ndarray:
+        """Return what they say of new rows."""
+        return predictions[:, self.columns] / self.errors
 
 
 @dataclass(frozen=True)
 class Hybrid:
+    """The fitted hybrid."""
+
     units: Units
-    disagreement: Disagreement
-    folds: list[tuple[np.ndarray, Stages]]  # with the positions among `rows` that trained each
-    trust: np.ndarray  # of the blend, which is 1, and of the two corrections
-    rows: np.ndarray  # positions in the training data
+    folds: list[Stages]
+    trust: np.ndarray  # That of the steady blend is 1, and the three stages' follow.
+    bounds: tuple[float, float]
+    repeats: Repeats | None
+    witnesses: Witnesses
+    rows: np.ndarray  # Their positions in the training data.
     weights: np.ndarray
-    training: View  # without the predictions
-    validated: np.ndarray  # positions among `rows`
-    residuals: np.ndarray  # held out, of those
-    splits: Splits  # positions among `rows`
+    validated: np.ndarray  # Their positions among `rows`.
+    residuals: np.ndarray  # They are held out, and belong to `validated`.
+    splits: Splits  # They count among `rows`.
 
     @property
     def cv_error(self) -> float:
+        """The mean squared error on the held-out rows."""
         return float(np.average(self.residuals**2, weights=self.weights[self.validated]))
 
     @property
     def shares(self) -> np.ndarray:
-        """Of the machines that vary."""
-        return np.mean([stages.blend.shares for _, stages in self.folds], axis=0)
-
-    def views(
-        self, predictions: np.ndarray, inputs: np.ndarray | None, width: int = 0
-    ) -> Iterator[View]:
-        """The queries, a few at a time; fewer still if each is to fill `width` entries."""
-        step = max(1, _CHUNK // max(predictions.shape[1], self.training.points.shape[1], width))
-        for start in range(0, len(predictions), step):
-            rows = slice(start, start + step)
-            scaled = self.units.apply(predictions[rows])
-            yield self.disagreement.view(scaled, None if inputs is None else inputs[rows])
+        """The share of the trusted blend that goes to each machine that varies."""
+        return _shares(self.folds, self.trust)
 
     @using_threads(1)
-    def predict(self, view: View) -> np.ndarray:
-        parts = np.mean([stages.predict(view) for _, stages in self.folds], axis=0)
-        return self.units.origin + self.units.scale * (parts @ self.trust)
+    def predict(self, predictions: np.ndarray, inputs: np.ndarray | None) -> np.ndarray:
+        """Return the prediction of each row."""
+        table, total = Table(predictions, inputs), np.zeros(len(predictions))
+        step = max(1, _CHUNK // (predictions.shape[1] + (0 if inputs is None else inputs.shape[1])))
+        for start in range(0, len(total), step):
+            part = table.take(slice(start, start + step))
+            part = Table(self.units.apply(part.predictions), part.inputs)
+            total[start : start + step] = (
+                sum(each.predict(part) for each in self.folds) @ self.trust
+            )
+        predicted = self.units.origin + self.units.scale * total / len(self.folds)
+        if self.repeats is not None and inputs is not None:
+            shares, means = self.repeats.look_up(inputs)
+            predicted += shares * (means - predicted)
+        return np.minimum(np.maximum(predicted, self.bounds[0]), self.bounds[1])
 
-    @using_threads(1)
-    def explain(self, predictions: np.ndarray, top: int, inputs: np.ndarray | None) -> Explanation:
-        influences = [
-            (train, stages.influence(self.training.take(train), self.weights[train], self.trust))
-            for train, stages in self.folds
-        ]
-        parts = []
-        for view in self.views(predictions, inputs, width=len(self.rows)):
-            shares = np.zeros((len(view.points), len(self.rows)))
-            for train, influence in influences:
-                shares[:, train] += influence(view) / len(influences)
-            heaviest = np.argsort(-np.abs(shares), axis=1, kind="stable")[:, :top]
-            effective = 1 / np.vecdot(shares, shares)
-            parts.append((self.rows[heaviest], np.take_along_axis(shares, heaviest, 1), effective))
-        return Explanation(*map(np.concatenate, zip(*parts, strict=True)))
+    def explain(self, predictions: np.ndarray, top: int) -> Explanation:
+        """Return the rows that weigh most in a kernel average over what the witnesses said."""
+        witnesses = self.witnesses
+        said, queries = witnesses.said, witnesses.place(self.units.apply(predictions))
+        if not said.shape[1]:  # No machine varies, so every row is as near as any other.
+            said, queries = np.zeros((len(said), 1)), np.zeros((len(queries), 1))
+        folds = self.splits.sample(2000, np.random.default_rng(0))
+        average = fit_average(said, witnesses.y, Method(), folds, sample_weight=self.weights)
+        explanation = average.explain(queries, top)
+        return explanation._replace(rows=self.rows[explanation.rows])
 
 
 @using_threads(1)
@@ -108,56 +130,53 @@ def fit_hybrid(
     groups: np.ndarray | None = None,
     inputs: np.ndarray | None = None,
     *,
-    cv: Any = 5,
+    cv: CV = 5,
     seed: int = 0,
 ) -> Hybrid:
     """Fit the hybrid of the machines' held-out `predictions`, one column per machine."""
     rng = np.random.default_rng(seed)
-    weights = None if sample_weight is None else sample_weight / sample_weight.max()
+    typical = np.median(predictions[:, :: 1 + predictions.shape[1] // 4], axis=1, keepdims=True)
+    evidence = typical if inputs is None else np.hstack([typical, inputs])
+    weights = drop_mistyped(evidence, y, sample_weight)
+    weights = None if weights is None else weights / weights.max()
     limit = int(np.clip(_MOST_ENTRIES // predictions.shape[1], 4096, _MOST_ROWS))
-    table = predictions if inputs is None else np.hstack([predictions, inputs])
-    rows, weights, _, splits = draw_sample(cv, table, y, weights, groups, rng, limit=limit)
+    features = predictions if inputs is None else np.hstack([predictions, inputs])
+    rows, weights, _, splits = draw_sample(cv, features, y, weights, groups, rng, limit=limit)
     if len(splits) > _MOST_SPLITS:
         raise ValueError(
             f"cv={cv!r} makes {len(splits)} splits. The hybrid is fitted anew on each, and takes "
             f"at most {_MOST_SPLITS}: use a fold count such as cv=10."
         )
-    predictions, y, inputs = predictions[rows], y[rows], None if inputs is None else inputs[rows]
+    (predictions, inputs), y = Table(predictions, inputs).take(rows), y[rows]
     units = Units.fit(predictions, y, weights)
-    predictions, y = units.apply(predictions), (y - units.origin) / units.scale
-    disagreement = Disagreement.fit(predictions, y, weights, inputs)
-    view = disagreement.view(predictions, inputs)
+    table, standard = Table(units.apply(predictions), inputs), (y - units.origin) / units.scale
+    independent = not (splits.grouped or splits.ordered)
 
-    def fit_all(pairs: list[Split]) -> Iterator[tuple[tuple[np.ndarray, Stages], np.ndarray]]:
+    def fit_all(pairs: list[Split]) -> Iterator[tuple[Stages, np.ndarray]]:
         for train, test in pairs:
-            stages = fit_stages(view.take(train), y[train], weights[train], rng)
-            yield (train, stages), stages.predict(view.take(test)) if len(test) else np.empty(0)
+            stages = fit_stages(
+                table.take(train), standard[train], weights[train], independent, rng
+            )
+            yield stages, stages.predict(table.take(test)) if len(test) else np.empty(0)
 
     validated, held_out, folds = out_of_fold(splits, fit_all)
-    trust = _trust(held_out, y[validated], weights[validated], splits.units[validated])
-    residuals = units.scale * (y[validated] - held_out @ trust)
-    training = view._replace(predictions=np.empty((len(y), 0)))
-    return Hybrid(
-        units, disagreement, folds, trust, rows, weights, training, validated, residuals, splits
-    )
+    trust = find_trust(held_out, standard[validated], weights[validated], splits, validated)
+    if not trust[-1]:
+        folds = [replace(stages, local=None) for stages in folds]
+    bounds = find_bounds(y, weights)
+    residuals = y[validated] - np.clip(units.origin + units.scale * (held_out @ trust), *bounds)
+
+    errors = machine_errors(table.predictions, standard, weights)
+    columns = np.lexsort((errors, -_shares(folds, trust)))[:_WITNESSES]
+    said = table.predictions[:, columns] / errors[columns]
+    witnesses = Witnesses(columns, errors[columns], said.astype(np.float32), standard)
+    validation = rows, weights, validated, residuals, splits
+    hybrid = Hybrid(units, folds, trust, bounds, None, witnesses, *validation)
+    if inputs is None or not independent:
+        return hybrid
+    return replace(hybrid, repeats=Repeats.fit(inputs, y, weights, hybrid.cv_error))
 
 
-def _trust(
-    held_out: np.ndarray, y: np.ndarray, weights: np.ndarray, groups: np.ndarray
-) -> np.ndarray:
-    """A factor in [0, 1] for each correction, from what the stages before it leave.
-
-    It is the least-squares factor times 1 − 1 / t², as in James and Stein's estimator, so that a
-    gain within one standard error of none is dropped. That error is the jackknife's over groups.
-    """
-    labels = np.unique(groups, return_inverse=True)[1]
-    trust, residuals = [1.0], y - held_out[:, 0]
-    for correction in held_out.T[1:]:
-        weighted = weights / weights.mean() * correction
-        sizes, gains = (np.bincount(labels, weighted * each) for each in (correction, residuals))
-        factor = gains.sum() / (sizes.sum() + 1e-20)
-        shifts = (gains - factor * sizes) / (sizes.sum() - sizes + 1e-20)  # without each group
-        doubt = _CAUTION * shifts @ shifts
-        trust.append(np.clip(factor - doubt / factor, 0, 1) if factor > 0 else 0.0)
-        residuals = residuals - trust[-1] * correction
-    return np.array(trust)
+def _shares(folds: list[Stages], trust: np.ndarray) -> np.ndarray:
+    mixes = [(1 - trust[1]) * each.steady.shares + trust[1] * each.blend.shares for each in folds]
+    return np.mean(mixes, axis=0)

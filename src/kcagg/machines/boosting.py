@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kcagg.machines.family import PAPER_TREES, Counts, Family, labels_of
 from kcagg.resampling.division import divide_rows
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
 
 
 def _staged(stage_sum: Callable[[int, int], np.ndarray], stages: Counts) -> np.ndarray:
@@ -53,6 +57,9 @@ class Boosting(Family):
         }
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        self.booster_ = self._train(X, y, weights)
+
+    def _train(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> "Booster":
         import lightgbm
 
         params = {
@@ -66,7 +73,7 @@ class Boosting(Family):
             "verbosity": -1,
         }
         data = lightgbm.Dataset(X, y, weight=None if weights is None else weights / weights.mean())
-        self.booster_ = lightgbm.train(params, data, int(np.max(self.trees)))
+        return lightgbm.train(params, data, int(np.max(self.trees)))
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
         def stage_sum(start: int, stop: int) -> np.ndarray:

@@ -4,25 +4,117 @@ They are few and unlike each other, since an aggregator gains only where its mac
 differently. Each sizes its effort to the number of rows.
 """
 
-from kcagg.machines.family import Family
+from dataclasses import dataclass
+
+import numpy as np
+
+from kcagg.machines.boosting import Boosting
+from kcagg.machines.family import Counts, Family
 from kcagg.machines.linear import Ridge
-from kcagg.machines.network import Network
 from kcagg.machines.processes import GaussianProcess
-from kcagg.machines.randomized import ExtraTrees, RandomBoosting
+
+_WIDE = 50  # Past this many features, a tree tries fewer than half of them.
+_SHALLOW: dict = {"trees": (60, 200, 600), "rate": 0.08, "leaves": 6, "min_leaf": 10}
 
 
 def default_machines() -> list[Family]:
     """Return the default families, the slowest first so that parallel fits end together.
 
+    Returns
+    -------
+    list of Family
+        Two Gaussian processes, a neural network, two boosters and a ridge regression.
+
+    Examples
+    --------
     >>> [family.name for family in default_machines()]
-    ['gp', 'gp_oblique', 'network', 'boost_deep', 'boost_shallow', 'extra_trees', 'ridge']
+    ['gp_oblique', 'gp', 'network', 'boost_deep', 'boost_shallow', 'ridge']
     """
     return [
+        GaussianProcess(name="gp_oblique", log_skewed=False, oblique=True, features=24),
         GaussianProcess(),
-        GaussianProcess(name="gp_oblique", oblique=True),
         Network(),
-        RandomBoosting(name="boost_deep", trees=(75, 250), rate=0.06, leaves=31, min_leaf=4),
-        RandomBoosting(name="boost_shallow", trees=(60, 200, 600), rate=0.08, leaves=6),
-        ExtraTrees(),
+        RandomBoosting(),
+        RandomBoosting(name="boost_shallow", log_skewed=False, detrend=True, **_SHALLOW),
         Ridge(),
     ]
+
+
+@dataclass(kw_only=True)
+class Network(Family):
+    """Two hidden layers of `width` units, trained for `epochs` but at most `steps` steps."""
+
+    name: str = "network"
+    log_skewed: bool = True
+    detrend: bool = True
+    width: int = 64
+    epochs: int = 60
+    steps: int = 1000
+    rate: float = 0.02
+    decay: float = 0.3
+
+    def _check(self) -> None:
+        for key in ("width", "epochs", "steps"):
+            self._require(key, 1, whole=True)
+        self._require("rate", 1e-6, 1)
+        self._require("decay", 0, 1)
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        from kcagg.machines.network import fit_perceptron
+
+        batch = min(32 * -(-len(y) // 320), 256)
+        self.perceptron_ = fit_perceptron(
+            X,
+            y,
+            np.ones(len(y)) if weights is None else weights,
+            np.random.default_rng(self.random_state),
+            width=self.width,
+            steps=min(self.steps, 1 + self.epochs * len(y) // batch),
+            batch=batch,
+            rate=self.rate,
+            decay=self.decay,
+        )
+
+    def _predict(self, X: np.ndarray) -> np.ndarray:
+        return self.perceptron_.predict(X)
+
+
+@dataclass(kw_only=True)
+class RandomBoosting(Boosting):
+    """LightGBM whose splits each try a random half of the features.
+
+    Its trees have `leaves` leaves at 3,000 rows, and more or fewer as the root of the row count.
+    """
+
+    name: str = "boost_deep"
+    log_skewed: bool = True
+    trees: Counts = (75, 250)
+    rate: float = 0.06
+    leaves: int = 31
+    min_leaf: int = 4
+    subsample: float = 1.0
+
+    def _growth(self, rows: int, features: int) -> dict[str, float]:
+        leaves = max(self.leaves * min(rows / 3000, 64) ** 0.5, min(self.leaves, 12))
+        return super()._growth(rows, features) | {
+            "num_leaves": min(int(leaves), 2**16),
+            "min_data_in_bin": 1,
+            "max_bin": int(np.clip(rows / 10, 16, 255)),  # On a small table, bins are the cost.
+            "feature_fraction": min(1.0, (_WIDE / features) ** 0.5),
+            "feature_fraction_bynode": 0.5,
+        }
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        from kcagg.machines.flat_trees import FlatTrees
+
+        # Centring keeps a column's detail in float32. Rounding y keeps its last digits, and so
+        # its units, from breaking ties.
+        self.centres_ = np.median(X[:: 1 + len(X) // 1000], axis=0)
+        booster = self._train(self._narrow(X), np.round(y * 1024) / 1024, weights)
+        self.trees_ = FlatTrees.read(booster.model_to_string())
+
+    def _predict(self, X: np.ndarray) -> np.ndarray:
+        return self.trees_.predict(self._narrow(X), np.atleast_1d(self.trees))
+
+    def _narrow(self, X: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(X - self.centres_, -1e38), 1e38).astype(np.float32)

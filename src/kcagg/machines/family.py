@@ -14,11 +14,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kcagg.core.threads import using_threads
+from kcagg.features.response import Logarithm, mean_and_scale
 
 Counts = int | Sequence[int]
 Numbers = float | Sequence[float]
 
 PAPER_TREES = range(18, 316, 3)
+_SMEARING_ROWS = 1500
 
 
 @dataclass(kw_only=True)
@@ -27,10 +29,25 @@ class Family:
 
     `_fit` receives a standardised response, so that libraries that compute in float32 or stop at
     an absolute tolerance behave alike in any unit.
+
+    Parameters
+    ----------
+    name : str
+        What its machines' names start with.
+    random_state : int, default=None
+        Seeds the fit.
+    log_skewed : bool, default=False
+        If the response is skewed and never negative, as prices and counts are, learn its logarithm.
+        Predictions are then scaled back so that they still estimate the mean.
+    detrend : bool, default=False
+        Inside `ConsensusRegressor`, learn what is left after any steady trend in time. The trend is
+        added back, so that it goes on after the last date.
     """
 
     name: str
     random_state: int | None = None
+    log_skewed: bool = False
+    detrend: bool = False
 
     standardizes: ClassVar[bool] = True
 
@@ -38,16 +55,43 @@ class Family:
         self._validate()
 
     def labels(self) -> list[str]:
-        """Return what tells each machine from the others of the family."""
+        """Return what tells each machine from the others of the family.
+
+        Returns
+        -------
+        list of str
+            One label for each machine. It is empty if the family has just one.
+        """
         return [""]
 
     def machine_names(self) -> list[str]:
-        """Return the name of each column of `predict`."""
+        """Return the name of each column of `predict`.
+
+        Returns
+        -------
+        list of str
+            The family's name, joined to each label.
+        """
         return [f"{self.name}_{label}" if label else self.name for label in self.labels()]
 
     @using_threads(1)
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit every machine of the family on finite, numeric features."""
+        """Fit every machine of the family.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            Finite numbers, such as `make_encoder` gives.
+        y : array-like of shape (rows,)
+            The responses.
+        sample_weight : array-like of shape (rows,), default=None
+            The weight of each row.
+
+        Returns
+        -------
+        Family
+            The fitted family.
+        """
         self._validate()
         X, y = self._features(X), np.asarray(y, dtype=float)
         if y.shape != (len(X),) or not len(y) or not np.isfinite(y).all():
@@ -59,27 +103,68 @@ class Family:
                 raise ValueError(f"{self.name}: sample_weight must be one weight >= 0 per row")
             X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
         self.n_features_in_ = X.shape[1]
-        mean, scale = mean_and_scale(y, weights) if self.standardizes else (0, 1)
+        self.logarithm_ = Logarithm.if_skewed(y, weights) if self.log_skewed else None
+        learnt = y if self.logarithm_ is None else self.logarithm_.apply(y)
+        mean, scale = mean_and_scale(learnt, weights) if self.standardizes else (0, 1)
         self.y_mean_, self.y_scale_ = float(mean), float(scale)
-        self._fit(X, (y - self.y_mean_) / self.y_scale_, weights)
+        self._fit(X, self._standardize(y), weights)
+        if self.logarithm_ is not None:
+            rows = slice(None, None, 1 + len(y) // _SMEARING_ROWS)
+            fitted = self.y_mean_ + self.y_scale_ * self._predict(X[rows])
+            self.logarithm_ = self.logarithm_.smeared(
+                learnt[rows, None] - fitted, None if weights is None else weights[rows]
+            )
         return self
 
     @using_threads(1)
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return one column of predictions per machine."""
+        """Return each machine's predictions.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            Finite numbers, in the columns that `fit` had.
+
+        Returns
+        -------
+        ndarray of shape (rows, machines)
+            The columns are in the order of `machine_names`.
+        """
         X = self._features(X)
         if X.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"{self.name} was fitted on {self.n_features_in_} features, got {X.shape[1]}"
             )
-        return self.y_mean_ + self.y_scale_ * np.asarray(self._predict(X), dtype=float)
+        return self._restore(self._predict(X))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the settings."""
+        """Return the settings.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            It has no effect, and is here for scikit-learn.
+
+        Returns
+        -------
+        dict
+            The settings by name.
+        """
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def set_params(self, **settings: Any) -> Self:
-        """Change some settings."""
+        """Change some settings.
+
+        Parameters
+        ----------
+        **settings : dict
+            Any that `get_params` lists.
+
+        Returns
+        -------
+        Family
+            This family.
+        """
         known = self.get_params()
         for key, value in settings.items():
             if key not in known:
@@ -96,6 +181,14 @@ class Family:
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
         raise NotImplementedError
+
+    def _standardize(self, y: np.ndarray) -> np.ndarray:
+        learnt = y if self.logarithm_ is None else self.logarithm_.apply(y)
+        return (learnt - self.y_mean_) / self.y_scale_
+
+    def _restore(self, standard: np.ndarray) -> np.ndarray:
+        learnt = self.y_mean_ + self.y_scale_ * np.asarray(standard, dtype=float)
+        return learnt if self.logarithm_ is None else self.logarithm_.invert(learnt)
 
     def _validate(self) -> None:
         self._check()
@@ -128,14 +221,6 @@ class Family:
 def labels_of(values: Numbers) -> list[str]:
     """Write one number, or each of several, for use in a machine's name."""
     return [f"{value:g}" for value in np.atleast_1d(values)]
-
-
-def mean_and_scale(values: np.ndarray, weights: np.ndarray | None) -> tuple[Any, Any]:
-    """Return the weighted mean and standard deviation of each column; a constant has scale 1."""
-    # Measured from the first row, a constant column is exactly zero whatever its value.
-    mean = values[0] + np.average(values - values[0], axis=0, weights=weights)
-    scale = np.sqrt(np.average((values - mean) ** 2, axis=0, weights=weights))
-    return mean, np.where(scale > 0, scale, 1.0)
 
 
 def require_distinct(names: Sequence[str]) -> None:

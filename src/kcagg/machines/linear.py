@@ -13,7 +13,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from kcagg.machines.family import Family, Numbers, labels_of, mean_and_scale
+from kcagg.core.ridge import best_ridge, ridge_path
+from kcagg.features.response import mean_and_scale
+from kcagg.machines.family import Family, Numbers, labels_of
 
 _PAPER_PENALTIES = tuple(np.geomspace(5e-5, 1, 100).tolist())
 _TRIAL_PENALTIES = np.geomspace(1e-4, 1e2, 50)  # in standard deviations of y
@@ -29,17 +31,11 @@ def fit_paths(
     root = np.ones(len(y)) if weights is None else np.sqrt(weights / weights.mean())
     X, y = (X - x_mean) / x_scale * root[:, None], (y - y_mean) * root
     paths = [
-        _sparse_path(X, y, mix, penalties) if mix else _ridge_path(X, y, penalties)
+        _sparse_path(X, y, mix, penalties) if mix else ridge_path(X, y, len(y) * penalties)
         for mix in np.atleast_1d(mixes)
     ]
     slopes = np.hstack(paths) / x_scale[:, None]
     return slopes, y_mean - x_mean @ slopes
-
-
-def _ridge_path(X: np.ndarray, y: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-    left, singular, right = np.linalg.svd(X, full_matrices=False)
-    shrinkage = singular[:, None] / (singular[:, None] ** 2 + len(y) * penalties)
-    return right.T @ (shrinkage * (y @ left)[:, None])
 
 
 def _sparse_path(X: np.ndarray, y: np.ndarray, mix: float, penalties: np.ndarray) -> np.ndarray:
@@ -123,8 +119,12 @@ class Lasso(Family):
 
 @dataclass(kw_only=True)
 class Ridge(Lasso):
-    """A ridge for each of `penalties`; without them, one whose penalty is cross-validated."""
+    """A ridge for each of `penalties`; without them, the one of least leave-one-out error."""
 
     name: str = "ridge"
 
     mix: ClassVar[float] = 0.0
+
+    def _best_penalty(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> float:
+        mean, scale = mean_and_scale(X, weights)
+        return best_ridge((X - mean) / scale, y, weights).penalty / len(y)

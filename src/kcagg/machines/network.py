@@ -1,90 +1,162 @@
-"""A small neural network. In plain NumPy a step costs a third of what MLPRegressor's does."""
+"""A small neural network.
 
+Each graded feature is also given as a row of ramps between its quantiles, so that the network can
+bend sharply wherever rows are dense. It is trained by SOAP, which is Adam in the eigenvectors of
+each layer's gradients. scikit-learn's `MLPRegressor` has neither, and needs many times the steps.
+"""
+
+from __future__ import annotations
+
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
+from kcagg.core.adam import Adam
+from kcagg.core.jit import compiled
 from kcagg.features.warping import Warping
-from kcagg.machines.family import Family
 
-_BATCH = 128
-_CHUNK = 4096  # rows predicted at a time
-
-
-@dataclass(kw_only=True)
-class Network(Family):
-    """Two hidden layers of `width` SiLU units, trained by AdamW for `epochs`, within `steps`."""
-
-    name: str = "network"
-    width: int = 96
-    epochs: int = 150
-    steps: int = 30_000
-    rate: float = 0.02
-    decay: float = 0.2
-
-    def _check(self) -> None:
-        for key in ("width", "epochs", "steps"):
-            self._require(key, 1, whole=True)
-        self._require("rate", 1e-6, 1)
-        self._require("decay", 0, 1)
-
-    def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
-        rng = np.random.default_rng(self.random_state)
-        self.warping_ = Warping.fit(X)
-        points, y = self.warping_.values(X).astype(np.float32), y.astype(np.float32)
-        sizes = [X.shape[1], self.width, self.width, 1]
-        parameters, self.layers_ = _allocate(sizes)
-        gradient, gradients = _allocate(sizes)
-        for layer in self.layers_[:-1]:
-            layer[:] = rng.normal(size=layer.shape) / np.sqrt(len(layer))
-
-        steps = min(self.steps, 1 + self.epochs * len(y) // _BATCH)
-        chances = None if weights is None else weights / weights.sum()
-        batches = rng.choice(len(y), (steps, _BATCH), p=chances)
-        # Decay acts once a step, so a long run needs less of it.
-        decay = self.decay * min(1.0, 3000 / steps)
-        mean, square = np.zeros_like(parameters), np.zeros_like(parameters)
-        for step, rows in enumerate(batches, start=1):
-            backpropagate(self.layers_, points[rows], y[rows], gradients)
-            mean += 0.1 * (gradient - mean)
-            square += 0.02 * (gradient**2 - square)
-            rate = self.rate * min(10 * step / steps, (1 - step / steps) / 0.9)
-            parameters *= 1 - rate * decay
-            parameters -= rate * (1 - 0.98**step) ** 0.5 * mean / (np.sqrt(square) + 1e-6)
-
-    def _predict(self, X: np.ndarray) -> np.ndarray:
-        chunks = np.array_split(self.warping_.values(X), 1 + len(X) // _CHUNK)
-        return np.vstack([forward(self.layers_, chunk)[0][-1] for chunk in chunks])
+_CHUNK = 512  # The rows that are predicted at a time.
+_RAMPS = 12
+_MOST_RAMPS = 128  # They are shared among the features, which bounds the cost of a wide table.
+_RAMP_HEIGHT = 0.3
+_WIDEST_ROTATION = 512
+_REFRESH = 50  # The steps after which the eigenvectors are renewed.
 
 
-def forward(layers: list[np.ndarray], points: np.ndarray) -> tuple[list, list]:
-    """Return the values of every layer from the input to the output, and the hidden slopes."""
-    values, slopes = [points], []
+@dataclass(frozen=True)
+class Perceptron:
+    """The fitted network. `warping` gives each feature, and then the ranks of the graded ones."""
+
+    warping: Warping
+    ramps: int
+    layers: list[np.ndarray]
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """Return one column of predictions."""
+        # Double precision makes a row's prediction the same whatever rows come with it.
+        layers, outputs = [layer.astype(float) for layer in self.layers], []
+        for start in range(0, len(X), _CHUNK):
+            columns = self.warping.apply(X[start : start + _CHUNK])
+            outputs.append(forward(layers, _add_ramps(columns, X.shape[1], self.ramps))[0][-1])
+        return np.concatenate(outputs)
+
+
+def fit_perceptron(
+    X: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    rng: np.random.Generator,
+    *,
+    width: int,
+    steps: int,
+    batch: int,
+    rate: float,
+    decay: float,
+) -> Perceptron:
+    """Train two hidden layers of `width` units on a standardised `y`."""
+    warping = Warping.fit(X)
+    graded = warping.graded
+    ramps = min(_RAMPS, _MOST_RAMPS // max(len(graded), 1))
+    graded = graded if ramps > 1 else graded[:0]
+    shares = np.repeat([0.5, 1.0], [X.shape[1], len(graded)])
+    warping = warping.take(np.r_[warping.features, graded], shares)
+    columns, y = warping.apply(X).astype(np.float32), y.astype(np.float32)
+
+    layers = [
+        (rng.normal(size=(inputs + 1, outputs)) * (outputs > 1) / inputs**0.5).astype(np.float32)
+        for inputs, outputs in pairwise([X.shape[1] + ramps * len(graded), width, width, 1])
+    ]
+    optimizers = [_Soap(layer) for layer in layers]
+    # Drawing each row as often as its weight says is steadier than drawing at random.
+    places = (np.arange(steps * batch) + 0.5) / (steps * batch)
+    draws = rng.permutation(np.searchsorted(np.cumsum(weights) / weights.sum(), places))
+    for step, rows in enumerate(draws.reshape(steps, batch)):
+        pace = rate * min(20 * (step + 1) / steps, (1 - step / steps) / 0.95)
+        gradients = backpropagate(layers, _add_ramps(columns[rows], X.shape[1], ramps), y[rows])
+        for layer, optimizer, gradient in zip(layers, optimizers, gradients, strict=True):
+            layer[:-1] *= 1 - pace * decay
+            layer -= optimizer.step(gradient, pace)
+    return Perceptron(warping, ramps, layers)
+
+
+def forward(layers: list[np.ndarray], inputs: np.ndarray) -> tuple[list, list]:
+    """Return the values of every layer from the input to the output, and the hidden slopes.
+
+    The last row of a layer holds its biases, so `inputs` and each hidden layer end with a 1.
+    """
+    values, slopes = [inputs], []
     for layer in layers[:-1]:
-        sums = values[-1] @ layer[:-1] + layer[-1]
-        gates = 0.5 + 0.5 * np.tanh(sums)
-        values.append(sums * gates)
-        slopes.append(gates + 2 * values[-1] * (1 - gates))
-    return [*values, values[-1] @ layers[-1][:-1] + layers[-1][-1]], slopes
+        slopes.append(values[-1] @ layer)
+        values.append(_activate(slopes[-1]))
+    return [*values, values[-1] @ layers[-1]], slopes
 
 
-def backpropagate(
-    layers: list[np.ndarray], points: np.ndarray, y: np.ndarray, gradients: list[np.ndarray]
-) -> None:
-    """Write the gradient of half the mean squared error into `gradients`."""
-    values, slopes = forward(layers, points)
-    errors = (values[-1] - y[:, None]) / len(y)
+def backpropagate(layers: list[np.ndarray], inputs: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
+    """Return the gradient of half the mean squared error in each layer."""
+    values, slopes = forward(layers, inputs)
+    errors, gradients = (values[-1] - y[:, None]) / len(y), []
     for depth in reversed(range(len(layers))):
-        np.matmul(values[depth].T, errors, out=gradients[depth][:-1])
-        gradients[depth][-1] = errors.sum(axis=0)
+        gradients.append(values[depth].T @ errors)
         if depth:
-            errors = np.dot(errors, layers[depth][:-1].T) * slopes[depth - 1]
+            errors = np.dot(errors, layers[depth][:-1].T)
+            errors *= slopes[depth - 1]
+    return gradients[::-1]
 
 
-def _allocate(sizes: list[int]) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Return one vector, and its parts as each layer's weights with a last row of biases."""
-    ends = np.cumsum([(inputs + 1) * outputs for inputs, outputs in pairwise(sizes)])
-    vector = np.zeros(ends[-1], np.float32)
-    parts = np.split(vector, ends[:-1])
-    return vector, [part.reshape(-1, size) for part, size in zip(parts, sizes[1:], strict=True)]
+class _Soap:
+    """Adam on one layer's gradient, turned to the eigenvectors of its running covariances."""
+
+    def __init__(self, layer: np.ndarray) -> None:
+        self.adam = Adam(layer, (0.9, 0.98), 1e-8)
+        self.rotates = layer.shape[1] > 1 and len(layer) <= _WIDEST_ROTATION
+        sizes = layer.shape if self.rotates else (0, 0)
+        self.left, self.right = (np.eye(size, dtype=layer.dtype) for size in sizes)
+        self.by_input, self.by_output = 0 * self.left, 0 * self.right
+
+    def step(self, gradient: np.ndarray, rate: float) -> np.ndarray:
+        if not self.rotates:
+            return self.adam.step(gradient, rate)
+        done = self.adam.steps
+        if done % 4 == 0:
+            self.by_input = 0.9 * self.by_input + gradient @ gradient.T
+            self.by_output = 0.9 * self.by_output + gradient.T @ gradient
+        if done == 12 or (done and done % _REFRESH == 0):
+            mean = self.left @ self.adam.mean @ self.right.T
+            self.left = np.linalg.eigh(self.by_input)[1]
+            self.right = np.linalg.eigh(self.by_output)[1]
+            self.adam.mean = self.left.T @ mean @ self.right
+        return self.left @ self.adam.step(self.left.T @ gradient @ self.right, rate) @ self.right.T
+
+
+@compiled
+def _add_ramps(columns: np.ndarray, plain: int, ramps: int) -> np.ndarray:
+    """Keep the `plain` columns, spread each later one, a rank, over `ramps`, and add a 1."""
+    inputs = np.ones((len(columns), plain + ramps * (columns.shape[1] - plain) + 1), columns.dtype)
+    for i in range(len(columns)):
+        for j in range(plain):
+            inputs[i, j] = columns[i, j]
+        for j in range(columns.shape[1] - plain):
+            place = ramps * (columns[i, plain + j] / math.sqrt(12) + 0.5)
+            for k in range(ramps):
+                inputs[i, plain + j * ramps + k] = _RAMP_HEIGHT * (
+                    2 * min(max(place - k, 0), 1) - 1
+                )
+    return inputs
+
+
+@compiled
+def _activate(sums: np.ndarray) -> np.ndarray:
+    """Return a smooth max(x, 0) of the sums and a column of ones. The sums become its slopes."""
+    values = np.empty((len(sums), sums.shape[1] + 1), sums.dtype)
+    half, one = sums.dtype.type(0.5), sums.dtype.type(1)
+    for i in range(len(sums)):
+        row, out = sums[i], values[i]
+        for j in range(len(row)):
+            x = row[j]
+            inverse = one / math.sqrt(one + x * x)
+            gate = half + half * x * inverse
+            out[j], row[j] = x * gate, gate + half * x * inverse * inverse * inverse
+        out[-1] = one
+    return values

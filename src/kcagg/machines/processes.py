@@ -1,56 +1,93 @@
 """Gaussian processes that learn which features matter, and on what scale."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from kcagg.features.warping import Warping
-from kcagg.gaussian_process.covariance import MEDIUM, ROUGH, SMOOTH
-from kcagg.gaussian_process.learning import learn_covariance
-from kcagg.gaussian_process.regression import fit_posterior
+from kcagg.core.threads import using_threads
 from kcagg.machines.family import Family
 
-_ROWS_PER_DIRECTION = 4  # fewer rows than this for each entry of the mixing would overfit it
+_SCREENING_STEPS = 40
 
 
 @dataclass(kw_only=True)
 class GaussianProcess(Family):
-    """A sum of Matérn covariances, learned in `steps` steps on `batch` rows each.
+    """A sum of Matérn covariances over each feature's value and its rank.
 
-    By default the length scales choose between each feature's value and its rank. With `oblique`
-    the smoothest term learns combinations of features instead. Past twice `centres` rows, the
-    posterior is Nyström's.
+    The covariance is learnt in `steps` steps on `batch` rows each, on the `features` features that
+    matter most. With `oblique` it learns combinations of them. Past `exact_rows` rows, each query
+    gets an exact process on its `neighbours` nearest rows, and the learning takes twice the steps.
     """
 
     name: str = "gp"
+    log_skewed: bool = True
+    detrend: bool = True
     oblique: bool = False
+    features: int = 48
     steps: int = 100
-    batch: int = 192
-    centres: int = 2500
+    batch: int = 160
+    exact_rows: int = 4000
+    neighbours: int = 80
 
     def _check(self) -> None:
-        for key in ("steps", "batch", "centres"):
+        for key in ("features", "steps", "batch", "exact_rows", "neighbours"):
             self._require(key, 1, whole=True)
 
+    @using_threads(1)
+    def extend(
+        self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, blocks: np.ndarray | None
+    ) -> np.ndarray:
+        """Condition the process on these rows instead, and keep the covariance that it learnt.
+
+        `blocks` may label the last few rows, which `fit` did not see. Each of them is then
+        predicted from the rows outside its block, and those predictions are returned.
+        """
+        return self._restore(self._condition(X, self._standardize(y), weights, blocks)[:, None])
+
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        from kcagg.features.warping import Warping
+        from kcagg.gaussian_process.covariance import MEDIUM, ROUGH, SMOOTH
+        from kcagg.gaussian_process.learning import learn_covariance
+
+        self.unit_weight_ = 1.0 if weights is None else float(weights.mean())
+        relative = np.ones(len(y)) if weights is None else weights / self.unit_weight_
         rng = np.random.default_rng(self.random_state)
-        weights = np.ones(len(y)) if weights is None else weights / weights.mean()
-        self.warping_ = Warping.fit(X)
-        points = self._points(X)
-        covariance = learn_covariance(
-            points,
-            y,
-            weights,
-            (SMOOTH, ROUGH) if self.oblique else (SMOOTH, MEDIUM, ROUGH),
-            rng,
-            steps=min(self.steps, 10 + len(y) // 8),
-            batch=self.batch,
-            oblique=self.oblique and len(y) >= _ROWS_PER_DIRECTION * X.shape[1] ** 2,
+        learn = partial(learn_covariance, y=y, weights=relative, rng=rng, batch=self.batch)
+        warping = Warping.fit(X)
+        if (warping.gains > 0).any():
+            warping = warping.take(np.flatnonzero(warping.gains))
+        if len(warping.features) > self.features:
+            scales = learn(warping.apply(X), shapes=[MEDIUM], steps=_SCREENING_STEPS).scales[0]
+            warping = warping.take(np.sort(np.argsort(-scales)[: self.features]))
+        count, graded = len(warping.features), warping.graded
+        shares = np.repeat([0.0, 1.0], [count, len(graded)])
+        self.warping_ = warping.take(np.r_[np.arange(count), graded], shares)
+
+        is_local = len(y) > self.exact_rows
+        self.covariance_ = learn(
+            self.warping_.apply(X),
+            shapes=[MEDIUM, ROUGH] if is_local else [SMOOTH, MEDIUM, ROUGH],
+            steps=min(self.steps * (1 + is_local), 10 + len(y) // 4),
+            oblique=self.oblique,
+            error_share=0.7,
         )
-        self.posterior_ = fit_posterior(covariance, points, y, weights, self.centres, rng)
+        self._condition(X, y, weights, None)
+
+    def _condition(
+        self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, blocks: np.ndarray | None
+    ) -> np.ndarray:
+        from kcagg.gaussian_process.local import LocalPosterior, fit_local
+        from kcagg.gaussian_process.regression import Posterior, fit_exact
+
+        relative = np.ones(len(y)) if weights is None else weights / self.unit_weight_
+        rows = self.covariance_, self.warping_.apply(X).astype(np.float32), y, relative
+        self.posterior_: Posterior | LocalPosterior
+        if len(y) <= self.exact_rows:
+            self.posterior_, held_out = fit_exact(*rows, blocks)
+        else:
+            self.posterior_, held_out = fit_local(*rows, self.neighbours, blocks)
+        return held_out
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
-        return self.posterior_.predict(self._points(X))[:, None]
-
-    def _points(self, X: np.ndarray) -> np.ndarray:
-        return self.warping_.blended(X) if self.oblique else self.warping_.both(X)
+        return self.posterior_.predict(self.warping_.apply(X))[:, None]

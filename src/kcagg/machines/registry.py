@@ -4,16 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from kcagg.machines.boosting import Boosting, XGBoost
+from kcagg.machines.default import Network, RandomBoosting, default_machines
 from kcagg.machines.family import Family
 from kcagg.machines.forests import Bagging, RandomForest, Tree
 from kcagg.machines.grid import Grid
 from kcagg.machines.linear import ElasticNet, Lasso, Ridge
 from kcagg.machines.neighbors import Neighbors
+from kcagg.machines.processes import GaussianProcess
 
 _PAPER = (Neighbors, ElasticNet, Bagging, RandomForest, Boosting)
-FAMILIES: dict[str, type[Family]] = {
-    family.name: family for family in (*_PAPER, Lasso, Ridge, Tree, XGBoost)
-}
+_OTHERS = (Lasso, Ridge, Tree, XGBoost, GaussianProcess, Network, RandomBoosting)
+FAMILIES: dict[str, type[Family]] = {family.name: family for family in (*_PAPER, *_OTHERS)}
 
 
 def make_family(
@@ -51,8 +52,6 @@ def make_family(
     elif name in FAMILIES:
         family = FAMILIES[name](name=name, random_state=random_state)
     else:
-        from kcagg.machines.default import default_machines  # It is slow to import.
-
         defaults = {family.name: family for family in default_machines()}
         if name not in defaults:
             known = ", ".join(FAMILIES | defaults)

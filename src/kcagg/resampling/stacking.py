@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 Model = TypeVar("Model")
 
 _MOST_AVERAGED_FOLDS = 10
+_BLOCKS = 4
 
 
 class Sample(NamedTuple):
@@ -182,6 +183,23 @@ def _is_rule(cv: CV) -> bool:
     return hasattr(cv, "split") and not hasattr(cv, "test_fold")
 
 
+def subdivide(units: np.ndarray) -> np.ndarray:
+    """Cut a fold's rows into a few blocks, each of whole `units`.
+
+    A model that can leave out one block at a time predicts them nearly as well as it will predict
+    new rows. Blocks of one row would let the next stage read the responses, as `split_stages` says.
+
+    >>> subdivide(np.array([9, 9, 2, 7, 5, 3]))
+    array([0, 0, 1, 2, 3, 0])
+    """
+    return number_in_order(units) % _BLOCKS
+
+
+def needs_refit(splits: Splits) -> bool:
+    """Tell whether new rows need a model fitted on all the rows, and not the mean of the folds'."""
+    return len(splits) > _MOST_AVERAGED_FOLDS or len(splits.validated) < len(splits.units)
+
+
 def out_of_fold(
     splits: Splits,
     fit_all: Callable[[list[Split]], Iterable[tuple[Model, np.ndarray]]],
@@ -212,7 +230,7 @@ def out_of_fold(
     pairs, everyone = list(splits), np.arange(len(splits.units))
     counts = np.bincount(np.concatenate([test for _, test in pairs]), minlength=len(everyone))
     if refit is None:
-        refit = not counts.all() or len(pairs) > _MOST_AVERAGED_FOLDS
+        refit = needs_refit(splits)
     if refit:
         pairs.append((everyone, everyone[:0]))
     models, totals = [], None
