@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import OneHotEncoder
 
 from kcagg.machines import make_encoder
 
@@ -23,19 +25,19 @@ def encode(training, new=None, **options):
         pd.array([True, None, False], dtype="boolean"),
         pd.Series([Decimal(1), None, Decimal(0)]),
         pd.Series([1, pd.NA, 0.0], dtype=object),
-        pd.to_timedelta([1, None, 0], unit="s"),
+        pd.to_timedelta([1, None, 0], unit="h"),
     ],
 )
 def test_every_kind_of_number_is_a_number(column):
     assert_array_equal(encode(column), [[1, 0], [0.5, 1], [0, 0]])
 
 
-def test_new_gaps_get_the_training_median():
+def test_new_missing_values_get_the_training_median():
     assert_array_equal(encode([1, 2, 9], [None, 100]), [[2], [100]])
 
 
 @pytest.mark.parametrize("dtype", [object, "str", "string", "category"])
-def test_levels_gaps_and_unseen_levels(dtype):
+def test_levels_missing_values_and_unseen_levels(dtype):
     training = pd.Series(["b", "a", None], dtype=dtype)
     assert_array_equal(encode(training, ["a", None, "z"]), [[0, 1, 0], [1, 0, 0], [0, 0, 0]])
 
@@ -71,13 +73,32 @@ def test_many_levels_get_a_mean_response_that_excludes_the_row_itself():
     encoded = make_encoder().fit_transform(table, levels)
     assert encoded.shape == (1000, 33)
     assert np.corrcoef(encoded[:, -1], levels)[0, 1] > 0.95
-    names, noise = pd.DataFrame({"id": [f"n{i}" for i in range(1000)]}), rng.normal(size=1000)
+    names, noise = (
+        pd.DataFrame({"pair": [f"n{i // 2}" for i in range(1000)]}),
+        rng.normal(size=1000),
+    )
     assert abs(np.corrcoef(make_encoder().fit_transform(names, noise)[:, -1], noise)[0, 1]) < 0.15
 
 
-def test_numbers_stored_as_text_are_reported():
-    with pytest.warns(UserWarning, match=r"column 'x' holds numbers as text, because of '\?'"):
-        encode([*map(str, range(30)), "?"])
+def test_it_equals_scikit_learns_imputer_and_indicators():
+    rng = np.random.default_rng(0)
+    numbers = np.where(rng.random((900, 3)) < [0, 0.1, 0.3], np.nan, rng.normal(size=(900, 3)))
+    counts = rng.permutation(np.repeat(np.arange(40), np.arange(40) + 3))
+    labels = pd.DataFrame({"few": [f"a{k % 4}" for k in counts], "many": [f"b{k}" for k in counts]})
+    imputed = SimpleImputer(strategy="median", add_indicator=True).fit_transform(numbers)
+    indicators = OneHotEncoder(max_categories=32, sparse_output=False).fit_transform(labels)
+    encoded = make_encoder().fit_transform(labels.join(pd.DataFrame(numbers)))
+    assert_allclose(encoded, np.c_[imputed, indicators])
+
+
+def test_a_texts_words_are_learnt_without_the_rows_own_response():
+    rng = np.random.default_rng(0)
+    words = rng.choice([f"w{k}x" for k in range(60)], size=(900, 5))
+    table, y = pd.DataFrame({"title": [" ".join(row) for row in words]}), (words == "w7x").sum(1)
+    encoder = make_encoder().fit(table[:600], y[:600])
+    assert np.corrcoef(encoder.transform(table[600:])[:, -1], y[600:])[0, 1] > 0.9
+    noise = rng.normal(size=900)
+    assert abs(np.corrcoef(make_encoder().fit_transform(table, noise)[:, -1], noise)[0, 1]) < 0.12
 
 
 @pytest.mark.parametrize(("new", "message"), [(["tall"], "'tall'"), ([0, np.inf], "is infinite")])

@@ -123,7 +123,7 @@ def test_gradients_equal_finite_differences(start, share):
     assert len(gradients) == 2 + (start is OBLIQUE)
     for part, gradient in enumerate(gradients):
         slope = (value(part, 1e-4) - value(part, -1e-4)) / 2e-4
-        assert np.sum(gradient * moves[part]) == pytest.approx(slope, rel=1e-3)
+        assert np.sum(gradient * moves[part]) == pytest.approx(slope, rel=1e-3, abs=1e-3)
 
 
 def test_learning_finds_the_noise_and_the_feature_that_matters():

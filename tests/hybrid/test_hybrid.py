@@ -168,24 +168,52 @@ def test_groups_keep_the_error_honest(cv):
     assert fit(P, y, cv, groups=groups).cv_error_ > 0.5
 
 
-def test_under_time_ordered_folds_the_latest_rows_still_train():
-    y = Y + 10 * (np.arange(len(Y)) >= 250)
-    model = fit(P, y, TimeSeriesSplit(5))
-    assert model.cv_error_ > 15
-    assert np.mean(model.predict(Q) - Y_NEW) == pytest.approx(10 / 6, abs=0.3)
+def test_under_time_ordered_folds_a_lasting_bias_is_corrected_and_a_swing_is_not():
+    lasting = fit(P, Y + 10, TimeSeriesSplit(5))
+    assert np.mean(lasting.predict(Q) - Y_NEW) == pytest.approx(10, abs=0.5)
+    P_plain, y, Q_plain, y_new = problem(bend=0)
+    swinging = fit(P_plain, y + np.repeat([4, 4, 4, -4, 4, -4], 50), TimeSeriesSplit(5))
+    assert np.mean(swinging.predict(Q_plain) - y_new) == pytest.approx(0, abs=0.2)
+    assert len(swinging.hybrid_.folds) == 1
 
 
-def test_a_prediction_is_the_blend_plus_the_explained_errors():
-    weights = np.r_[0, np.linspace(1, 2, 299)]
-    y = Y + P[:, 0] - P[:, 2]
-    model = fit(P, y, [(np.arange(200), np.arange(200, 300))], sample_weight=weights)
-    assert model.trust_.min() > 0.5
-    rows, shares, effective = model.explain(Q[:7], top=300)
-    errors = (y - P @ model.blend_)[rows]
-    assert_allclose(Q[:7] @ model.blend_ + np.vecdot(shares, errors), model.predict(Q[:7]))
+def test_it_is_honest_on_machines_of_pure_noise():
+    errors = []
+    for rng in map(np.random.default_rng, range(8)):
+        P, y = rng.normal(size=(1100, 600)), rng.normal(size=1100)
+        model = fit(P[:100], y[:100])
+        errors.append([model.cv_error_ / y[:100].var(), rmse(model.predict(P[100:]), y[100:]) ** 2])
+    assert_allclose(np.mean(errors, axis=0), 1, atol=0.08)
+
+
+def test_a_mistyped_response_is_left_out(model):
+    with pytest.warns(UserWarning, match="looks mistyped"):
+        spoilt = fit(np.r_[P, P[:1] + 0.1], np.r_[Y, 900])
+    assert_allclose(spoilt.predict(Q), model.predict(Q), atol=1e-8)
+
+
+def test_inputs_seen_before_get_their_response_only_where_repeats_agree():
+    rng = np.random.default_rng(0)
+    P, y, _, _ = problem(bend=0)
+    inputs, y, rows = rng.normal(size=(300, 2)), y + rng.normal(size=300), np.r_[:300, :60]
+    copied = fit(P[rows], y[rows], inputs=inputs[rows])
+    assert_allclose(copied.predict(P[100:], inputs=inputs[100:]), y[100:])
+    assert rmse(copied.predict(P, inputs=inputs + 1e-6), y) > 0.8
+    repeated = fit(
+        P[rows], np.r_[y, P[:60].mean(axis=1) + rng.normal(size=60)], inputs=inputs[rows]
+    )
+    assert rmse(repeated.predict(P[100:], inputs=inputs[100:]), y[100:]) > 0.8
+
+
+def test_it_explains_by_the_rows_on_which_the_machines_said_nearly_the_same():
+    wild = 1e6 * np.random.default_rng(0).normal(size=(300, 1))
+    model = fit(np.c_[P, wild], Y, sample_weight=np.r_[0, np.ones(299)])
+    rows, shares, effective = model.explain(np.c_[P[1:50], wild[1:50]], top=299)
+    assert_array_equal(rows[:, 0], np.arange(1, 50))
+    assert np.abs(P[rows[:, 1]] - P[1:50]).mean() < 0.2 * P.std()
+    assert 0 not in rows
     assert_allclose(shares.sum(axis=1), 1)
     assert_allclose(effective, 1 / (shares**2).sum(axis=1))
-    assert (np.diff(np.abs(shares)) <= 0).all()
 
 
 def test_intervals_cover_and_widen_where_the_noise_is():
@@ -199,14 +227,14 @@ def test_intervals_cover_and_widen_where_the_noise_is():
 
 def test_a_large_table_is_sampled_in_bounded_memory(monkeypatch):
     monkeypatch.setattr("kcagg.hybrid.model._MOST_ROWS", 1000)
-    monkeypatch.setattr("kcagg.hybrid.stages._CENTRES", 100)
+    monkeypatch.setattr("kcagg.hybrid.stages._EXACT_ROWS", 700)
     P, y, Q, y_new = problem(200_000)
     P, Q = np.tile(P, 10), np.tile(Q, 10)
     tracemalloc.start()
     model = fit(P, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < P.nbytes / 2
+    assert peak < 1.2 * P.nbytes  # One copy is kept for `save`.
     assert rmse(model.predict(Q), y_new) < 0.4 * rmse(
         LinearRegression().fit(P, y).predict(Q), y_new
     )

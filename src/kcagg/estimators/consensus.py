@@ -440,7 +440,7 @@ class ConsensusRegressor(BaseRegressor):
         return pd.DataFrame(predictions, index=index, columns=self.machine_names_)
 
     def _check_table(self, X: Any, reset: bool) -> pd.DataFrame | np.ndarray:
-        table, names = _as_table(X), getattr(self, "feature_names_in_", None)
+        table, names = _as_table(X), getattr(self, "feature_names_in_", [])
         # scikit-learn's check of the names takes a tenth of one row's time.
         is_same = isinstance(table, pd.DataFrame) and np.array_equal(table.columns, names)
         if reset or not is_same:

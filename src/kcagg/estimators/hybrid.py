@@ -113,7 +113,8 @@ class HybridAggregator(QuantileMixin, BaseAggregator):
         ndarray of shape (rows,)
             The aggregated predictions.
         """
-        return self.hybrid_.predict(*self._check_queries(X, inputs))
+        queries = self._check_queries(X, inputs)
+        return self.hybrid_.predict(*queries)
 
     def explain(self, X: ArrayLike, top: int = 5, inputs: ArrayLike | None = None) -> Explanation:
         """Return the training rows on which the machines said most nearly the same as for each row.
@@ -136,7 +137,8 @@ class HybridAggregator(QuantileMixin, BaseAggregator):
             The rows, and their weights in a kernel average with a cross-validated bandwidth.
         """
         require(is_count(top), "top", top, "a positive integer")
-        return self.hybrid_.explain(self._check_queries(X, inputs)[0], top)
+        predictions, _ = self._check_queries(X, inputs)
+        return self.hybrid_.explain(predictions, top)
 
     def _quantiles(self, levels: np.ndarray, X: Any, inputs: Any) -> np.ndarray:
         queries = self._check_queries(X, inputs)

@@ -151,7 +151,7 @@ def _choose_indicators(
     sizes = np.array([len(each) for each in levels], dtype=int)
     if compacts and np.minimum(sizes, _MOST_LEVELS).sum() > _MOST_INDICATORS:
         # Only the levels that say the most keep theirs, or without y the commonest.
-        worth, most = counts * (len(codes) - counts), _MOST_INDICATORS
+        worth, most = counts * (1 - counts / len(codes)), _MOST_INDICATORS
         if y is not None:
             sums = np.bincount(codes.ravel(), np.repeat(y, codes.shape[1]))
             worth, most = sums**2 / np.maximum(counts, 1), _KEPT_INDICATORS

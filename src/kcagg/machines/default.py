@@ -65,7 +65,7 @@ class Network(Family):
         batch = min(32 * -(-len(y) // 320), 256)
         self.perceptron_ = fit_perceptron(
             X,
-            y,
+            _on_grid(y),
             np.ones(len(y)) if weights is None else weights,
             np.random.default_rng(self.random_state),
             width=self.width,
@@ -107,10 +107,9 @@ class RandomBoosting(Boosting):
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
         from kcagg.machines.flat_trees import FlatTrees
 
-        # Centring keeps a column's detail in float32. Rounding y keeps its last digits, and so
-        # its units, from breaking ties.
+        # Centring keeps a column's detail in float32.
         self.centres_ = np.median(X[:: 1 + len(X) // 1000], axis=0)
-        booster = self._train(self._narrow(X), np.round(y * 1024) / 1024, weights)
+        booster = self._train(self._narrow(X), _on_grid(y), weights)
         self.trees_ = FlatTrees.read(booster.model_to_string())
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
@@ -118,3 +117,8 @@ class RandomBoosting(Boosting):
 
     def _narrow(self, X: np.ndarray) -> np.ndarray:
         return np.minimum(np.maximum(X - self.centres_, -1e38), 1e38).astype(np.float32)
+
+
+def _on_grid(y: np.ndarray) -> np.ndarray:
+    """Round a standardised response, so that its last digits, and so its units, decide nothing."""
+    return np.round(y * 1024) / 1024
