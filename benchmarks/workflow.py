@@ -1,143 +1,124 @@
-"""What Snakemake costs: the study's CPU time beside that of the same work in a plain loop.
+"""The default study's cost, beside that of another checkout of kcagg.
 
-    python benchmarks/workflow.py                  # four datasets, all 30 replicates
-    python benchmarks/workflow.py --datasets all   # the whole study
+    python benchmarks/workflow.py [--beside CHECKOUT] [--configfile OVERLAY]
 
-Both sides simulate or read, fit, aggregate, and write the tables and figures, on one thread per
-process; their tables must be equal. The loop keeps everything in memory. The four datasets leave
-out the largest one, so start-up weighs more on them than on the whole study.
+It reports the CPU time and the disk of a run from nothing, the time of a run with nothing to do,
+and how much faster 24 cores would be than one. CHECKOUT must have its own `.venv`.
+
+The speed-up comes from replaying the workflow's jobs, each with the CPU time in its log. Snakemake's
+own start comes before them all, and its work for each job is done on one thread, a job at a time.
 """
 
 import argparse
+import heapq
 import json
-import os
+import re
 import resource
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
-
-import yaml
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
-TARGETS = ["tables", "figures", "collect_scores"]
+CORES = 24
 
 
-def plain_loop(config: dict) -> None:
-    from dataclasses import replace
-
-    import numpy as np
-
-    from kcagg.core.consensus import fit_consensus
-    from kcagg.machines import make_family
-    from kcagg.study.datasets import draw_replicates
-    from kcagg.study.figures import draw_figures
-    from kcagg.study.methods import WORST, aggregation_name
-    from kcagg.study.metric import rmse
-    from kcagg.study.plan import Study
-    from kcagg.study.seeds import derive_seed
-    from kcagg.study.splits import encode_parts
-    from kcagg.study.store import write_json
-    from kcagg.study.tables import write_table
-
-    def scores(plan, replicate):
-        def seed(stage, m=None):
-            return derive_seed(config["seed"], plan.name, replicate.number, stage, m)
-
-        data = encode_parts(replicate, plan.scale)
-        y, y_test, columns = data["y_aggregation"], data["y_test"], []
-        for name, settings in plan.families.items():
-            family = make_family(name, settings, seed(f"machines:{name}"))
-            family.fit(data["X_machines"], data["y_machines"])
-            columns.append(family.predict(np.vstack([data["X_aggregation"], data["X_test"]])))
-            errors = rmse(columns[-1][len(y) :], y_test)
-            yield {"method": name, "rmse": errors.min()}
-            yield {"method": name + WORST, "rmse": errors.max()}
-        P, Q = np.split(np.hstack(columns), [len(y)])
-        for m in plan.dimensions:
-            start = time.process_time()
-            method = replace(plan.method, n_components=m)
-            fit = fit_consensus(
-                P, y, method, seed=seed("folds"), projection_seed=seed("projection", m)
-            )
-            error, seconds = rmse(fit.predict(Q), y_test), time.process_time() - start
-            yield {"method": aggregation_name(m), "rmse": error, "seconds": seconds}
-
-    study = Study(config, ROOT)
-    for plan in study.datasets.values():
-        replicates = draw_replicates(plan.source, range(config["replicates"]))
-        write_json(plan.scores, [row for each in replicates for row in scores(plan, each)])
-    for table, names in study.tables.items():
-        files, paper = study.score_files(table), {n: study.datasets[n].paper for n in names}
-        formats = {kind: f"results/{table}.{kind}" for kind in ("csv", "md", "tex", "html")}
-        write_table(files, paper, **formats)
-        figures = ([f"results/{name}.png", f"results/{name}.pdf"] for name in study.figures(table))
-        draw_figures(files, *figures)
+class Job(NamedTuple):
+    rule: str
+    seconds: float
+    after: set[str]
 
 
-def timed(command: list, folder: Path) -> tuple[float, float]:
-    """Return the CPU seconds of a command with its children, and the seconds on the clock."""
+class Timing(NamedTuple):
+    cpu: float
+    clock: float
+
+
+def snakemake(checkout: Path, folder: Path, *arguments: object) -> Timing:
+    """Run a checkout's workflow in a folder, and time it with all its jobs."""
+    python = sys.executable if checkout == ROOT else checkout / ".venv/bin/python"
+    command = [python, "-m", "snakemake", "-s", checkout / "Snakefile", *map(str, arguments)]
     folder.mkdir(exist_ok=True)
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
-    run = subprocess.run(command, cwd=folder, env=os.environ | threads, capture_output=True)
+    run = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if run.returncode:
-        sys.exit(run.stderr.decode())
+        sys.exit(run.stderr[-5000:])
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return sum(after[:2]) - sum(before[:2]), time.perf_counter() - start
+    return Timing(sum(after[:2]) - sum(before[:2]), time.perf_counter() - start)
 
 
-def job_seconds(folder: Path) -> dict[tuple[str, str], float]:
-    """Read each job's time on the clock from Snakemake's own records."""
-    paths = (path for path in (folder / ".snakemake/metadata").rglob("*") if path.is_file())
-    records = (json.loads(path.read_text()) for path in paths)
-    return {(r["rule"], r["log"][0]): r["endtime"] - r["starttime"] for r in records}
+def read_jobs(folder: Path) -> dict[str, Job]:
+    """Read the jobs from the run's own log, and name each by its log file."""
+    text = max(folder.glob(".snakemake/log/*"), key=lambda path: path.stat().st_size).read_text()
+    found = re.findall(r"rule (\w+):\n +input: (.*)\n +output: (.*)\n +log: (.*)", text)
+    makers = {path: log for _, _, outputs, log in found for path in outputs.split(", ")}
+    return {
+        log: Job(
+            rule,
+            float(re.findall(r"took ([\d.]+) s of CPU", (folder / log).read_text())[-1]),
+            {makers[path] for path in inputs.split(", ") if path in makers},
+        )
+        for rule, inputs, _, log in found
+    }
 
 
-def reduced_config(datasets: list[str], replicates: int) -> dict:
-    config = yaml.safe_load((ROOT / "config.yaml").read_text()) | {"replicates": replicates}
-    for names in config["tables"].values():
-        names[:] = [name for name in names if name in datasets or datasets == ["all"]]
-    return config
+def replay(jobs: dict[str, Job], cores: int, start: float, per_job: float) -> float:
+    """Return when the last job ends. Ready jobs begin in the order in which the real run took them."""
+    waiting, running, done, now = dict(jobs), [], set(), start
+    while waiting or running:
+        ready = next((name for name, job in waiting.items() if job.after <= done), None)
+        if ready and len(running) < cores:
+            now += per_job
+            heapq.heappush(running, (now + waiting.pop(ready).seconds, ready))
+        else:
+            now = max(now, running[0][0])
+        while running and running[0][0] <= now:
+            done.add(heapq.heappop(running)[1])
+    return now
+
+
+def gigabytes(folder: Path) -> float:
+    return sum(path.lstat().st_size for path in folder.glob("results/**/*")) / 1e9
+
+
+def report(folder: Path, whole: Timing, idle: Timing) -> None:
+    jobs = read_jobs(folder)
+    in_jobs = sum(job.seconds for job in jobs.values())
+    per_job = max(whole.cpu - in_jobs - idle.cpu, 0) / len(jobs)
+    one, many = (replay(jobs, cores, idle.cpu, per_job) for cores in (1, CORES))
+    print(f"this checkout  {whole.cpu:6.1f} s of CPU, {whole.clock:.0f} s on the clock")
+    for rule in dict.fromkeys(job.rule for job in jobs.values()):
+        own = [job.seconds for job in jobs.values() if job.rule == rule]
+        print(f"  {rule:20} {sum(own):6.1f} s in {len(own):3} jobs, the longest {max(own):.1f} s")
+    print(f"  {'Snakemake':20} {whole.cpu - in_jobs:6.1f} s")
+    print(f"results/       {gigabytes(folder):6.2f} GB")
+    print(f"nothing to do  {idle.cpu:6.1f} s of CPU, {idle.clock:.1f} s on the clock")
+    print(f"{CORES} cores       {one / many:6.1f} times faster: {many:.1f} s against {one:.0f} s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--datasets", nargs="+", default=["model1", "model4", "boston", "abalone"])
-    parser.add_argument("--replicates", type=int, default=30)
-    parser.add_argument("--loop", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--beside", type=Path, help="another checkout, to time in the same run")
+    parser.add_argument("--configfile", type=Path, help="an overlay, in place of the whole study")
     options = parser.parse_args()
-    if options.loop:
-        plain_loop(json.loads(options.loop.read_text()))
-        return
-
+    overlay = ["--configfile", options.configfile.resolve()] if options.configfile else []
     with tempfile.TemporaryDirectory() as scratch:
-        config, loop, flow = (Path(scratch, name) for name in ("config.json", "loop", "workflow"))
-        looping = [sys.executable, Path(__file__).resolve(), "--loop", config]
-        snakemake = [sys.executable, "-m", "snakemake", *TARGETS, "-s", ROOT / "Snakefile"]
-        snakemake += ["--configfile", config]
-
-        config.write_text(json.dumps(reduced_config(["model1"], 1)))
-        timed(looping, Path(scratch, "compile"))  # neither side pays for numba's compilation
-        config.write_text(json.dumps(reduced_config(options.datasets, options.replicates)))
-        loop_cpu, _ = timed(looping, loop)
-        cpu, clock = timed(snakemake, flow)
-        _, idle = timed(snakemake, flow)
-
-        for table in flow.glob("results/table*.md"):
-            if table.read_text() != (loop / "results" / table.name).read_text():
-                sys.exit(f"The loop's {table.name} differs from the workflow's.")
-        jobs = job_seconds(flow)
-        (rule, log), longest = max(jobs.items(), key=lambda job: job[1])
-        size = sum(path.stat().st_size for path in flow.glob("results/**/*"))
-
-    print(f"plain loop       {loop_cpu:7.1f} s of CPU")
-    print(f"workflow         {cpu:7.1f} s of CPU, {clock:.1f} s on the clock, {len(jobs)} jobs")
-    print(f"ratio            {cpu / loop_cpu:7.2f}")
-    print(f"nothing to do    {idle:7.1f} s")
-    print(f"longest job      {longest:7.1f} s ({rule}, {Path(log).parts[2]})")
-    print(f"results/         {size / 1e9:7.2f} GB")
+        # A small study comes first, so that neither side pays for numba's compilation.
+        warm_up = Path(scratch, "warm_up.json")
+        tables = {"table1": ["model1"], "table2": ["abalone"]}
+        warm_up.write_text(json.dumps({"replicates": 1, "dimensions": [2, 100], "tables": tables}))
+        ours, theirs = Path(scratch, "ours"), Path(scratch, "theirs")
+        snakemake(ROOT, Path(scratch, "warm_ours"), "tables", "--configfile", warm_up)
+        whole = snakemake(ROOT, ours, *overlay)
+        report(ours, whole, idle=snakemake(ROOT, ours, *overlay))
+        if options.beside:
+            other = options.beside.resolve()
+            snakemake(other, Path(scratch, "warm_theirs"), "tables", "--configfile", warm_up)
+            cpu = snakemake(other, theirs, *overlay).cpu
+            print(f"the other      {cpu:6.1f} s of CPU, {gigabytes(theirs):.2f} GB")
+            print(f"ratio          {whole.cpu / cpu:6.2f}")
 
 
 if __name__ == "__main__":

@@ -107,7 +107,7 @@ class Project:
         return (self.results / "tiny.csv").read_bytes()
 
     def read(self, name):
-        return pd.read_csv(self.results / name, float_precision="round_trip")
+        return pd.read_csv(self.results / name)
 
     def dates(self):
         return {path: path.lstat().st_mtime_ns for path in self.results.rglob("*")}

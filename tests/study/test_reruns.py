@@ -163,9 +163,8 @@ def test_edited_library_code_or_an_upgrade_reruns_what_depends_on_it(finished):
 
     assert not after_editing("cli/__init__.py", "plots.py", "study/reports/boxplots.py")
     assert after_editing("study/paper_tables.csv") == TABLE
-    assert after_editing("core/histogram.py") >= AGGREGATION
-    assert "split_dataset" not in finished.output.partition("Job stats")[2].partition("total")[0]
-    assert after_editing("machines/neighbors.py") == FITS + AGGREGATION
+    assert after_editing("core/histogram.py") == AGGREGATION
+    assert after_editing("machines/neighbors.py") == EVERYTHING - Counter(["simulate_dataset"])
 
     (library.parent / "numpy-9.9.dist-info").mkdir()
     (library.parent / "numpy-9.9.dist-info/METADATA").write_text("Name: numpy\nVersion: 9.9\n")

@@ -41,6 +41,7 @@ rule tune_bandwidth:
     group:
         grouped("aggregation")
     threads: lambda w: design.methods[w.method]["n_jobs"]
+    priority: 1  # This frees the temporary projection before another is made.
     resources:
         mem_mb=memory("aggregation"),
         runtime=runtime("aggregation"),
@@ -67,6 +68,7 @@ rule apply_estimator:
     group:
         grouped("aggregation")
     threads: lambda w: design.methods[w.method]["n_jobs"]
+    priority: 1  # This frees the temporary projection before another is made.
     resources:
         mem_mb=memory("aggregation"),
         runtime=runtime("aggregation"),

@@ -59,6 +59,9 @@ def start_run():
             workflow.global_resources["_cores"] = None
     elif not workflow.touch:
         keep_within_memory(jobs)
+        # Snakemake's limit on jobs per second starts one more endless timer for each finished job.
+        # With hundreds of jobs, those timers take a whole core.
+        workflow.scheduler.job_rate_limiter = None
     # Snakemake makes the cached files writable by all, so their folder is what protects them.
     CACHE.mkdir(mode=0o700, parents=True, exist_ok=True)
     TOKEN.start_run()
