@@ -46,7 +46,6 @@ def fit_file(
     _check_report(report, [train])
     data = _read_training(train, roles, spelling)
     evaluation, model = _measure_and_fit(data, coverage, seed, with_importance=True)
-    model._training = replace(model._training, reading=data.schema)
     model.save(output)
     _write_report(report, evaluation, data.schema.target)
 

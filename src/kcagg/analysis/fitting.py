@@ -1,6 +1,7 @@
 """The default model of a table, and its error on rows that no stage of it has seen."""
 
 import numpy as np
+import pandas as pd
 
 from kcagg import ConsensusRegressor, HybridAggregator
 from kcagg.analysis.predicting import Model
@@ -42,7 +43,9 @@ def fit_rows(data: Dataset, rows: np.ndarray, seed: int) -> Model:
         model.set_params(cv=make_splits(None, X, y, rng, groups=groups, times=data.times[rows]))
     elif groups is not None:
         model.set_params(cv=None)  # Five folds, or fewer if the groups are fewer.
-    return model.fit(X, y, groups=groups)
+    model.fit(X, pd.Series(y, X.index, name=data.schema.target), groups=groups)
+    model._keep_reading(data.schema)
+    return model
 
 
 def held_out_splits(data: Dataset, seed: int) -> list[Split]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -37,6 +38,9 @@ from kcagg.machines.naming import all_machines, named_machines
 from kcagg.machines.regressors import seeded_clone
 from kcagg.resampling.splits import CV, is_drawn
 from kcagg.resampling.stacking import split_stages
+
+if TYPE_CHECKING:
+    from kcagg.reading import FileSchema
 
 
 def _aggregator_has(method: str) -> Any:
@@ -431,6 +435,13 @@ class ConsensusRegressor(BaseRegressor):
             return self.aggregator_.hybrid_.predict(predictions, extras["inputs"])
         aggregator, named = unwrap(self.aggregator_, self._name(predictions, None))
         return getattr(aggregator, method)(named, **extras, **options)
+
+    def _keep_reading(self, reading: FileSchema) -> None:
+        super()._keep_reading(reading)
+        # The fit saw typed rows. A DataFrame may still have the file's units and missing markers.
+        pairs = zip(self._schema.columns, reading.features.columns, strict=True)
+        columns = [read if read.kind == fitted.kind else fitted for fitted, read in pairs]
+        self._schema = replace(reading.features, columns=columns)
 
     def _prepare_to_save(self) -> None:
         if isinstance(aggregator := unwrap(self.aggregator_)[0], BaseRegressor):

@@ -22,6 +22,7 @@ from kcagg.writing.model_file import Training
 
 if TYPE_CHECKING:
     from kcagg import ConsensusRegressor, HybridAggregator, KernelAggregator
+    from kcagg.reading import FileSchema
 
 _log = logging.getLogger(__name__)
 
@@ -66,6 +67,10 @@ class SaveMixin:
 
     def _prepare_to_save(self) -> None:
         """Fit whatever is otherwise left until first use, so that a loaded model need not."""
+
+    def _keep_reading(self, reading: FileSchema) -> None:
+        """Remember how the training rows were read from their file."""
+        self._training = replace(self._training, reading=reading)
 
     def _keep_training(
         self,
@@ -138,7 +143,8 @@ def load(path: str | Path) -> ConsensusRegressor | HybridAggregator | KernelAggr
         groups=training.groups,
         **extras,
     )
-    model._training = replace(model._training, reading=training.reading)
+    if training.reading is not None:
+        model._keep_reading(training.reading)
     return model
 
 
