@@ -25,17 +25,16 @@ benchmarks: $(INSTALLED)
 	python benchmarks/peers.py
 	python benchmarks/aggregation.py
 	python benchmarks/machines.py --every 10
-	python benchmarks/workflow.py
+	python benchmarks/workflow.py $(if $(BESIDE),--beside $(BESIDE))
 
 overlays: $(INSTALLED)
 	for overlay in overlays/*.yaml; do snakemake --configfile $$overlay || exit; done
 
-# Copy the current tables and figures into the manual.
+# Make all that the manual shows of the study, and copy it there. The graph needs Graphviz.
 publish: $(INSTALLED)
 	snakemake all results/comparison.csv
-	cp results/table[12].csv results/table[12].md results/claims.csv results/claims.md \
-		results/comparison.csv docs/results
-	cp results/figure[1-4].png results/claims.png results/comparison.png docs/figures
+	snakemake --configfile overlays/beyond_the_paper.yaml
+	scripts/publish
 
 wheel-check: $(INSTALLED)
 	scripts/check-wheel

@@ -1,6 +1,6 @@
 """The default study's cost, beside that of another checkout of kcagg.
 
-    python benchmarks/workflow.py [--beside CHECKOUT] [--configfile OVERLAY]
+    python benchmarks/workflow.py [--beside CHECKOUT] [--configfile OVERLAY] [--keep FOLDER]
 
 It reports the CPU time and the disk of a run from nothing, the time of a run with nothing to do,
 and how much faster 24 cores would be than one. CHECKOUT must have its own `.venv`.
@@ -102,6 +102,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--beside", type=Path, help="another checkout, to time in the same run")
     parser.add_argument("--configfile", type=Path, help="an overlay, in place of the whole study")
+    parser.add_argument("--keep", type=Path, help="a new folder to run in, and to keep")
     options = parser.parse_args()
     overlay = ["--configfile", options.configfile.resolve()] if options.configfile else []
     with tempfile.TemporaryDirectory() as scratch:
@@ -109,7 +110,7 @@ def main() -> None:
         warm_up = Path(scratch, "warm_up.json")
         tables = {"table1": ["model1"], "table2": ["abalone"]}
         warm_up.write_text(json.dumps({"replicates": 1, "dimensions": [2, 100], "tables": tables}))
-        ours, theirs = Path(scratch, "ours"), Path(scratch, "theirs")
+        ours, theirs = options.keep or Path(scratch, "ours"), Path(scratch, "theirs")
         snakemake(ROOT, Path(scratch, "warm_ours"), "tables", "--configfile", warm_up)
         whole = snakemake(ROOT, ours, *overlay)
         report(ours, whole, idle=snakemake(ROOT, ours, *overlay))

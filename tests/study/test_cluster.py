@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 PROFILE = ["--profile", Path(__file__).parents[2] / "profiles/slurm", "--retries", "0"]
+PROFILE += ["--slurm-init-seconds-before-status-checks", "1"]
 # This sbatch notes its options, lets the test act as if the job were queued, and then runs it.
 SBATCH = """
 echo "$@" >> submitted
@@ -58,4 +59,4 @@ def test_a_queued_job_refuses_an_edited_config(cluster):
 def test_the_default_study_takes_at_most_60_submissions(empty):
     command = empty.command("--dry-run", *PROFILE)[:-2]
     plan = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert 0 < len(re.findall(r"^ *Group job ", plan.stdout + plan.stderr, re.MULTILINE)) <= 60
+    assert 0 < len(re.findall(r"] Group job ", plan.stdout + plan.stderr)) <= 60

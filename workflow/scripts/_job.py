@@ -6,10 +6,22 @@ import sys
 import time
 import traceback
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from importlib import import_module
 from pathlib import Path
 
 # Most jobs last about a second, and would spend a tenth of it collecting garbage among imports.
 gc.disable()
+
+
+def import_without(module, *optional):
+    """Import a module as if some that it only probes for were absent, to spare their import."""
+    hidden = [name for name in optional if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))
+    try:
+        import_module(module)
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 @contextmanager

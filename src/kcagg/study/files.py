@@ -14,6 +14,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -97,10 +98,10 @@ class Block:
         data = memoryview(self._bytes)[start : start + member.file_size]
         if copy and zlib.crc32(data) != member.CRC:
             raise ValueError(f"the checksum of {member.filename} is wrong")
-        header = io.BytesIO(data[:256])
-        np.lib.format.read_magic(header)
-        shape, _, dtype = np.lib.format.read_array_header_1_0(header)
-        array = np.frombuffer(data, dtype, math.prod(shape), header.tell()).reshape(shape)
+        # An array's header is 8 bytes of magic, 2 that give the length of the rest, and the rest.
+        end = 10 + struct.unpack_from("<H", data, 8)[0]
+        shape, dtype = _read_header(bytes(data[8:end]))
+        array = np.frombuffer(data, dtype, math.prod(shape), end).reshape(shape)
         return array.copy() if copy else array
 
     @contextmanager
@@ -109,6 +110,12 @@ class Block:
             yield
         except (zipfile.BadZipFile, ValueError, KeyError, struct.error) as error:
             raise DamagedFileError(self.path, error) from error
+
+
+@cache
+def _read_header(header: bytes) -> tuple[tuple[int, ...], np.dtype]:
+    shape, _, dtype = np.lib.format.read_array_header_1_0(io.BytesIO(header))
+    return shape, dtype
 
 
 def write_records(path: str | Path, records: Sequence[Mapping[str, object]]) -> None:

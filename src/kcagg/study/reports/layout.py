@@ -154,7 +154,8 @@ def to_latex(grid: Grid, name: str) -> str:
         [
             r"% Needs \usepackage{booktabs}. With \usepackage{graphicx}, it fits the line's width.",
             r"\begin{table}",
-            r"\centering\small\setlength{\tabcolsep}{3pt}\providecommand{\resizebox}[3]{#3}",
+            r"\centering\small\setlength{\tabcolsep}{3pt}\setlength{\belowcaptionskip}{6pt}",
+            r"\providecommand{\resizebox}[3]{#3}",
             rf"\caption{{{latex_text(' '.join(grid.caption.split()))}}}",
             rf"\label{{tab:{slug(name)}}}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",

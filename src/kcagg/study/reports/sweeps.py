@@ -45,7 +45,7 @@ def curves(table: pd.DataFrame, label: str) -> Figure:
         row.method: style | {"linewidth": 1, "linestyle": ":" if row.kind == "best" else "-"}
         for row, style in zip(methods.itertuples(), line_styles(len(methods)), strict=True)
     }
-    columns = min(6, max(1, 95 // (7 + methods["method"].str.len().max())))
+    columns = min(6, max(1, 115 // (7 + methods["method"].str.len().max())))
     datasets = table.groupby("dataset", sort=False)
     height = 3.6 if len(datasets) == 1 or len(methods) > 12 else 2.6
     figure, panels = make_panels(
@@ -62,7 +62,7 @@ def curves(table: pd.DataFrame, label: str) -> Figure:
             axes.set_xticks(rows["value"].unique())
         axes.grid()
         axes.set(title=name, xlabel=label)
-    figure.supylabel("Mean test RMSE, with 95% bands", fontsize="medium")
+    panels[0].set_ylabel("Mean test RMSE, with 95% bands")
     lines = [Line2D([], [], **style) for style in styles.values()]
     figure.legend(lines, list(styles), loc="outside upper center", ncols=columns, fontsize=7.5)
     return figure
