@@ -1,6 +1,6 @@
 # conda env create -f environment.yml && conda activate kcagg && snakemake
 name: kcagg
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip

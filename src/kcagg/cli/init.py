@@ -23,7 +23,7 @@ STUDY = [
 
 ENVIRONMENT = """\
 name: kcagg
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python={python}
   - pip

@@ -175,7 +175,7 @@ class Design:
             found = [path for path in (given, self.root / given) if path.is_file()]
             return entry | {"path": str([*found, given][0])}
         if model := MODELS.get(entry["simulate"]):
-            entry = {"n": model.n, "params": {"noise": 1.0}} | entry
+            entry = {"n": model.n, "params": {"noise": 1.0}, **entry}
         noise = {"noise": entry.pop("noise")} if "noise" in entry else {}
         return entry | {"params": entry.get("params", {}) | noise}
 
@@ -197,7 +197,7 @@ class Design:
     def _rows(self, dataset: Dataset, names: list[str]) -> Iterator[Row]:
         yield Row(dataset)
         for name in names:
-            sizes = self.methods[name].get("dimensions", dataset.entry["dimensions"])
+            sizes = (dataset.entry | self.methods[name])["dimensions"]
             yield from (Row(dataset, name, name, m) for m in [*sorted(sizes), None])
 
     def _table(self, table: Config) -> Iterator[Row]:

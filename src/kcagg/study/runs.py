@@ -78,7 +78,7 @@ def locate_environment(environment: Path, folder: Path) -> Path:
     content = yaml.safe_load(environment.read_text())
     for dependency in content["dependencies"]:
         if isinstance(dependency, dict):
-            lines = []
+            lines: list[str] = []
             for line in dependency["pip"]:
                 option, _, path = line.partition(" ")
                 if option == "--requirement":

@@ -75,7 +75,9 @@ def _draw_panel(axes: Axes, rows: pd.DataFrame, column: str, upright: bool) -> N
         manage_ticks=False,
         boxprops={"edgecolor": "0.15", "linewidth": 0.7},
         flierprops={"markersize": 1.8, "markeredgewidth": 0.6},
-        **dict.fromkeys(["medianprops", "whiskerprops", "capprops"], line),
+        medianprops=line,
+        whiskerprops=line,
+        capprops=line,
     )
     for box, kind in zip(drawn["boxes"], methods["kind"], strict=True):
         box.set_facecolor(KINDS[kind][1])

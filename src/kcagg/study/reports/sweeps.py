@@ -41,7 +41,7 @@ def write_sweep(
 def curves(table: pd.DataFrame, label: str) -> Figure:
     """Draw one panel for each dataset, with a line and a 95% band for each method."""
     methods = table.sort_values("kind", kind="stable").drop_duplicates("method")
-    styles = {
+    styles: dict[str, dict[str, Any]] = {
         row.method: style | {"linewidth": 1, "linestyle": ":" if row.kind == "best" else "-"}
         for row, style in zip(methods.itertuples(), line_styles(len(methods)), strict=True)
     }
@@ -54,8 +54,8 @@ def curves(table: pd.DataFrame, label: str) -> Figure:
     for axes, (name, rows) in zip(panels, datasets, strict=True):
         for method, own in rows.groupby("method", sort=False):
             x, y, half = own["value"], own["rmse_mean"], reach(own["rmse_sd"], own["replicates"])
-            shade = {"color": styles[method]["color"], "alpha": min(0.15, 1.2 / len(styles))}
-            axes.fill_between(x, y - half, y + half, linewidth=0, **shade)
+            colour, alpha = styles[method]["color"], min(0.15, 1.2 / len(styles))
+            axes.fill_between(x, y - half, y + half, linewidth=0, color=colour, alpha=alpha)
             axes.plot(x, y, **styles[method])
         use_log_scale_if_wide(axes, "x", rows["value"].min(), rows["value"].max())
         if rows["value"].nunique() <= MOST_TICKS:
