@@ -25,7 +25,8 @@ benchmarks: $(INSTALLED)
 	python benchmarks/peers.py
 	python benchmarks/aggregation.py
 	python benchmarks/machines.py --every 10
-	python benchmarks/workflow.py $(if $(BESIDE),--beside $(BESIDE))
+	python benchmarks/workflow.py
+	python benchmarks/command_line.py $(if $(BESIDE),--beside $(BESIDE))
 
 overlays: $(INSTALLED)
 	for overlay in overlays/*.yaml; do snakemake --configfile $$overlay || exit; done

@@ -8,10 +8,12 @@ import pandas as pd
 
 from kcagg.analysis.importance import permutation_importance
 from kcagg.analysis.predicting import Scored, as_fitted, predict_rows, progress_bar
+from kcagg.features.errors import quote
 from kcagg.features.types import infer_schema
 from kcagg.resampling import label_units
 
 _LISTED_COLUMNS = 10
+_LONGEST_NAME = 80
 _BLOCK_ROWS = 20_000
 
 
@@ -128,8 +130,11 @@ def _copies_training_row(scored: Scored) -> np.ndarray:
 
 
 def _aligned(values: pd.Series, sign: str, like: float | None = None) -> list[str]:
-    # A column's name may hold control characters, which a terminal would obey.
-    names = [name if name.isprintable() else repr(name) for name in map(str, values.index)]
+    # A column's name may be very long, or hold control characters that a terminal would obey.
+    names = [
+        name if name.isprintable() and len(name) <= _LONGEST_NAME else quote(name)
+        for name in map(str, values.index)
+    ]
     numbers = figures(values, sign, like)
     left, right = max(map(len, names)), max(map(len, numbers))
     return [f"  {a:{left}}  {b:>{right}}" for a, b in zip(names, numbers, strict=True)]
