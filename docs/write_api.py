@@ -37,6 +37,7 @@ PUBLIC = {
     "Plots": ["kcagg.plots"],
     "The study": [
         "kcagg.study.load_replicate",
+        "kcagg.study.Replicate",
         "kcagg.study.BestMachine",
         "kcagg.study.GreedySelection",
         "kcagg.study.PlainMean",
