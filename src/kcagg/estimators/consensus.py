@@ -378,7 +378,7 @@ class ConsensusRegressor(BaseRegressor):
         )
         weights = sample.weights if np.ptp(sample.weights) else None
         encodes = not all(map(takes_table, machines.values()))
-        self._machines = CrossFitter(
+        self._machines, held_out = CrossFitter(
             machines,
             Rows(X.take(sample.rows, axis=0), flat.take(sample.rows) if encodes else None),
             y[sample.rows],
@@ -391,13 +391,13 @@ class ConsensusRegressor(BaseRegressor):
             is_divided,
             is_drawn(cv),
         ).fit()
-        rows = sample.rows[self._machines.rows]
-        weights = None if weights is None else weights[self._machines.rows]
+        rows = sample.rows[held_out.rows]
+        weights = None if weights is None else weights[held_out.rows]
         self.machine_names_ = self._machines.names
         self.machines_ = [fold.machines for fold in self._machines.folds]
-        self.machine_rows_ = sample.user_rows(self._machines.training_rows)
+        self.machine_rows_ = sample.user_rows(held_out.trained)
         self.aggregation_rows_ = rows
-        self.held_out_predictions_ = self._name(self._machines.predictions, rows)
+        self.held_out_predictions_ = self._name(held_out.predictions, rows)
         self.machine_errors_ = _rmse(self.held_out_predictions_, y[rows], weights)
 
         self._encoding, inputs = None, None

@@ -60,7 +60,8 @@ def learn_covariance(
         return Covariance(shape_table, scales, variances[:-1], noise, mixing if oblique else None)
 
     parameters = [log_scales, log_variances, mixing][: 2 + oblique]
-    rates = [_RATE, _RATE, 0.2 * _RATE / np.sqrt(features)]
+    rate = _RATE * min(1.0, 100 / steps) ** 0.5  # A long run can afford small, steady steps.
+    rates = [rate, rate, 0.2 * rate / np.sqrt(features)]
     optimizers = [
         Adam(values, (0.8, 0.95), 1e-3, sharing)
         for values, sharing in zip(parameters, [0.5, 0.0, 1.0], strict=False)

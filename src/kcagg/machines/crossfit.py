@@ -9,7 +9,7 @@ covariance and is then conditioned on all the rows, which is what it predicts ne
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,10 +33,19 @@ from kcagg.machines.naming import column_names
 from kcagg.machines.processes import GaussianProcess
 from kcagg.machines.regressors import fit_regressor, seeded_clone
 from kcagg.resampling import Split, Splits, out_of_fold
+from kcagg.resampling.splits import DEFAULT_FOLDS
 from kcagg.resampling.stacking import needs_refit, subdivide
 
 _PARALLEL_WORK = 60_000  # Below this many rows × fits, starting processes costs what it saves.
-_PROCESS_ROWS = 8000  # The folds' processes that are kept hold about this many rows in all.
+_PROCESS_ROWS = 6400  # The folds' processes that are kept hold about this many rows in all.
+
+
+class HeldOut(NamedTuple):
+    """The `predictions` of some `rows` by machines that never saw them, a column for each."""
+
+    rows: np.ndarray
+    predictions: np.ndarray
+    trained: np.ndarray  # The rows that built the machines which predict new rows.
 
 
 class Task(NamedTuple):
@@ -50,30 +59,36 @@ class Task(NamedTuple):
     groups: np.ndarray | None
     trained: int
     baseline: np.ndarray | None  # The trend, which the machine need not learn.
-    extends: bool  # Whether a Gaussian process goes on to take all the rows.
-    blocks: np.ndarray | None  # With these, it predicts a row from all those outside its block.
+    extends: bool = False  # Whether a Gaussian process goes on to take all the rows.
+    blocks: np.ndarray | None = None  # With these, it predicts a row from all outside its block.
 
     def run(self) -> tuple[Any, np.ndarray]:
         """Return the fitted machine, and its predictions of the held-out rows."""
-        train, test = np.split(np.arange(len(self.y)), [self.trained])
         baseline = np.zeros(len(self.y)) if self.baseline is None else self.baseline
-        y, weights = self.y - baseline, None if self.weights is None else self.weights[train]
-        extras = {} if self.groups is None else {"groups": self.groups[train]}
-        columns = column_names(self.name, self.machine)
-        values = np.empty((0, len(columns)))
         # Sums depend on the number of threads, so every fit gets one, whatever n_jobs is.
         with single_threaded():
+            values = self._fit_and_predict(self.y - baseline)
+        return self.machine, values + baseline[self.trained :, None]
+
+    def _fit_and_predict(self, y: np.ndarray) -> np.ndarray:
+        train, test = np.split(np.arange(len(y)), [self.trained])
+        weights = None if self.weights is None else self.weights[train]
+        extras = {} if self.groups is None else {"groups": self.groups[train]}
+        with blame(self.name, "fit"):
+            if self.blocks is not None:
+                return self.machine.fit_beside(self.X, y, self.weights, self.blocks)
+            X = self.X.take(train, axis=0)
+            fit_regressor(self.name, self.machine, X, y[train], weights, **extras)
+        columns = column_names(self.name, self.machine)
+        values = np.empty((0, len(columns)))
+        if len(test):
+            values = checked_predictions(
+                self.name, columns, self.machine, self.X.take(test, axis=0)
+            )
+        if self.extends:
             with blame(self.name, "fit"):
-                X = self.X.take(train, axis=0)
-                fit_regressor(self.name, self.machine, X, y[train], weights, **extras)
-            if len(test) and self.blocks is None:
-                X = self.X.take(test, axis=0)
-                values = checked_predictions(self.name, columns, self.machine, X)
-            if self.extends:
-                with blame(self.name, "fit"):
-                    by_blocks = self.machine.extend(self.X, y, self.weights, self.blocks)
-                values = values if self.blocks is None else by_blocks
-        return self.machine, values + baseline[test, None]
+                self.machine.extend(self.X, y, self.weights)
+        return values
 
 
 @dataclass
@@ -111,30 +126,35 @@ class CrossFitter:
     is_divided: bool = False
     is_drawn: bool = True
 
-    def fit(self) -> CrossFit:
+    def fit(self) -> tuple[CrossFit, HeldOut]:
         """Fit the machines on each split's first part, and predict its second."""
         columns = {name: column_names(name, each) for name, each in self.machines.items()}
         own_tables = [name for name, each in self.machines.items() if takes_table(each)]
         refit = not self.is_divided and needs_refit(self.splits)
         rows, predictions, folds = out_of_fold(self.splits, self._fit_all, refit)
-        kept = max(_PROCESS_ROWS // len(self.y), 1)
         for name, machine in self.machines.items():
-            # Processes on the same rows differ little, and each costs its share of a prediction.
             if isinstance(machine, FrozenEstimator | GaussianProcess):
-                for fold in folds[1 if isinstance(machine, FrozenEstimator) else kept :]:
+                for fold in folds[1 if isinstance(machine, FrozenEstimator) else self._kept :]:
                     fold.machines[name] = folds[0].machines[name]
-        return CrossFit(columns, own_tables, rows, predictions, folds)
+        trains = [np.arange(len(self.y))] if refit else [train for train, _ in self.splits]
+        trained = np.unique(np.concatenate(trains))
+        return CrossFit(columns, own_tables, folds), HeldOut(rows, predictions, trained)
+
+    @property
+    def _kept(self) -> int:
+        """How many folds' processes predict new rows. On many rows they would differ little."""
+        return max(_PROCESS_ROWS // len(self.y), 1)
 
     def _fit_all(self, pairs: list[Split]) -> Iterator[tuple[Fold, np.ndarray]]:
-        folds, count = [Fold(train) for train, _ in pairs], len(pairs) * len(self.machines)
+        folds, count = [Fold() for _ in pairs], len(pairs) * len(self.machines)
         n_jobs = self.n_jobs
         if n_jobs is None and len(self.y) * count >= _PARALLEL_WORK:
             n_jobs = min(count, count_threads(None))
         is_refit = not len(pairs[-1][1])
         results = Parallel(n_jobs, return_as="generator", max_nbytes=None)(
             delayed(Task.run)(task)
-            for number, (fold, (_, test)) in enumerate(zip(folds, pairs, strict=True))
-            for task in self._tasks(number, fold, test, not (is_refit or self.is_divided))
+            for number, (fold, split) in enumerate(zip(folds, pairs, strict=True))
+            for task in self._tasks(number, fold, split, not (is_refit or self.is_divided))
         )
         with tqdm(total=count, desc="Fitting machines", disable=None, delay=1, leave=False) as bar:
             for fold in folds:
@@ -143,29 +163,38 @@ class CrossFitter:
                     machines[name], values = next(results)
                     columns.append(values)
                     bar.update()
-                yield Fold(fold.rows, fold.encoding, fold.trend, machines), np.hstack(columns)
+                yield replace(fold, machines=machines), np.hstack(columns)
         next(results, None)  # This lets the pool wind down.
 
-    def _tasks(self, number: int, fold: Fold, test: np.ndarray, extends: bool) -> Iterator[Task]:
-        both = np.r_[fold.rows, test]
+    def _tasks(self, number: int, fold: Fold, split: Split, extends: bool) -> Iterator[Task]:
+        (train, test), both = split, np.concatenate(split)
         weights = None if self.weights is None else self.weights[both]
         groups = self.splits.units[both] if self.splits.grouped else None
-        encoded = self._encode(fold, test)
+        encoded = self._encode(fold, train, test)
         for position, (name, machine) in enumerate(self.machines.items()):
             stream = np.random.SeedSequence([self.seed, number, position]).generate_state(1)
             X = encoded
             if takes_table(machine):
                 X = own_table(machine, self.rows.table).take(both, axis=0)
-            is_extended = extends and isinstance(machine, GaussianProcess)
-            blocks = subdivide(self.splits.units[test]) if is_extended and self.is_drawn else None
-            fitting = self.y[both], weights, groups, len(fold.rows), fold.baseline(machine, encoded)
-            yield Task(
-                name, seeded_clone(machine, int(stream[0])), X, *fitting, is_extended, blocks
-            )
+            fitting = self.y[both], weights, groups, len(train), fold.baseline(machine, encoded)
+            task = Task(name, seeded_clone(machine, int(stream[0])), X, *fitting)
+            if isinstance(machine, GaussianProcess):
+                task = self._plan_process(task, number, test, extends)
+            yield task
 
-    def _encode(self, fold: Fold, test: np.ndarray) -> np.ndarray:
-        """Fit the fold's encoding and trend. Return its training rows, then `test`, encoded."""
-        flat, train = self.rows.flat, fold.rows
+    def _plan_process(self, task: Task, number: int, test: np.ndarray, extends: bool) -> Task:
+        """Give the most effort to the processes that will predict new rows."""
+        is_kept = number < self._kept if extends else self.is_divided or not len(test)
+        if is_kept:
+            task.machine.steps *= max(DEFAULT_FOLDS // (self._kept if extends else 1), 1)
+        # An exact process on more rows costs much more, and a local one nothing.
+        if extends and self.is_drawn and (is_kept or len(self.y) > task.machine.exact_rows):
+            return task._replace(blocks=subdivide(self.splits.units[test]))
+        return task._replace(extends=extends and is_kept)
+
+    def _encode(self, fold: Fold, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        """Fit the fold's encoding and trend. Return `train` and then `test`, encoded."""
+        flat = self.rows.flat
         if flat is None:
             return np.empty((0, 0))
         units = self.splits.units[train] if self.splits.grouped else None

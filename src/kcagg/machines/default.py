@@ -42,12 +42,16 @@ def default_machines() -> list[Family]:
 
 @dataclass(kw_only=True)
 class Network(Family):
-    """Two hidden layers of `width` units, trained for `epochs` but at most `steps` steps."""
+    """Two hidden layers of `width` units, trained for `epochs` but at most `steps` steps.
+
+    Each graded feature is also given as `ramps` ramps between its quantiles.
+    """
 
     name: str = "network"
     log_skewed: bool = True
     detrend: bool = True
     width: int = 64
+    ramps: int = 12
     epochs: int = 60
     steps: int = 1000
     rate: float = 0.02
@@ -56,6 +60,7 @@ class Network(Family):
     def _check(self) -> None:
         for key in ("width", "epochs", "steps"):
             self._require(key, 1, whole=True)
+        self._require("ramps", 0, whole=True)
         self._require("rate", 1e-6, 1)
         self._require("decay", 0, 1)
 
@@ -69,6 +74,7 @@ class Network(Family):
             np.ones(len(y)) if weights is None else weights,
             np.random.default_rng(self.random_state),
             width=self.width,
+            ramps=self.ramps,
             steps=min(self.steps, 1 + self.epochs * len(y) // batch),
             batch=batch,
             rate=self.rate,

@@ -102,18 +102,8 @@ class Family:
             if weights.shape != y.shape or not (weights >= 0).all() or not weights.any():
                 raise ValueError(f"{self.name}: sample_weight must be one weight >= 0 per row")
             X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
-        self.n_features_in_ = X.shape[1]
-        self.logarithm_ = Logarithm.if_skewed(y, weights) if self.log_skewed else None
-        learnt = y if self.logarithm_ is None else self.logarithm_.apply(y)
-        mean, scale = mean_and_scale(learnt, weights) if self.standardizes else (0, 1)
-        self.y_mean_, self.y_scale_ = float(mean), float(scale)
-        self._fit(X, self._standardize(y), weights)
-        if self.logarithm_ is not None:
-            rows = slice(None, None, 1 + len(y) // _SMEARING_ROWS)
-            fitted = self.y_mean_ + self.y_scale_ * self._predict(X[rows])
-            self.logarithm_ = self.logarithm_.smeared(
-                learnt[rows, None] - fitted, None if weights is None else weights[rows]
-            )
+        self._fit(X, self._learn_units(X, y, weights), weights)
+        self._smear(X, y, weights)
         return self
 
     @using_threads(1)
@@ -181,6 +171,23 @@ class Family:
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
         raise NotImplementedError
+
+    def _learn_units(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """Decide what `_fit` is to learn in place of `y`, and return that."""
+        self.n_features_in_ = X.shape[1]
+        self.logarithm_ = Logarithm.if_skewed(y, weights) if self.log_skewed else None
+        learnt = y if self.logarithm_ is None else self.logarithm_.apply(y)
+        mean, scale = mean_and_scale(learnt, weights) if self.standardizes else (0, 1)
+        self.y_mean_, self.y_scale_ = float(mean), float(scale)
+        return self._standardize(y)
+
+    def _smear(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        """Measure how much the mean exceeds the exponential of a predicted logarithm."""
+        if self.logarithm_ is not None:
+            rows = slice(None, None, 1 + len(y) // _SMEARING_ROWS)
+            errors = self.y_scale_ * (self._standardize(y[rows])[:, None] - self._predict(X[rows]))
+            weights = None if weights is None else weights[rows]
+            self.logarithm_ = self.logarithm_.smeared(errors, weights)
 
     def _standardize(self, y: np.ndarray) -> np.ndarray:
         learnt = y if self.logarithm_ is None else self.logarithm_.apply(y)

@@ -32,9 +32,8 @@ class Rows(NamedTuple):
 
 @dataclass
 class Fold:
-    """The machines fitted on `rows`, with the encoding and the trend fitted on the same rows."""
+    """The machines fitted on some rows, with the encoding and the trend of the same rows."""
 
-    rows: np.ndarray
     encoding: Encoding | None = None
     trend: Trend | None = None
     machines: dict[str, Any] = field(default_factory=dict)
@@ -47,26 +46,19 @@ class Fold:
 
 @dataclass
 class CrossFit:
-    """Fitted machines, with their held-out `predictions` for `rows`.
+    """The fitted folds.
 
     `columns` gives the names of each machine's columns. Several folds may share one fitted machine.
     """
 
     columns: dict[str, list[str]]
     own_tables: list[str]  # The machines that get the user's table as it is.
-    rows: np.ndarray
-    predictions: np.ndarray
     folds: list[Fold]
 
     @property
     def names(self) -> list[str]:
         """The names of all the columns of predictions."""
         return [column for columns in self.columns.values() for column in columns]
-
-    @property
-    def training_rows(self) -> np.ndarray:
-        """The rows that any of the folds was fitted on."""
-        return np.unique(np.concatenate([fold.rows for fold in self.folds]))
 
     def predict(self, rows: Rows, n_jobs: int | None = None) -> np.ndarray:
         """Return each machine's prediction, averaged over the folds."""

@@ -18,7 +18,6 @@ from kcagg.core.jit import compiled
 from kcagg.features.warping import Warping
 
 _CHUNK = 512  # The rows that are predicted at a time.
-_RAMPS = 12
 _MOST_RAMPS = 128  # They are shared among the features, which bounds the cost of a wide table.
 _RAMP_HEIGHT = 0.3
 _WIDEST_ROTATION = 512
@@ -50,6 +49,7 @@ def fit_perceptron(
     rng: np.random.Generator,
     *,
     width: int,
+    ramps: int,
     steps: int,
     batch: int,
     rate: float,
@@ -58,7 +58,7 @@ def fit_perceptron(
     """Train two hidden layers of `width` units on a standardised `y`."""
     warping = Warping.fit(X)
     graded = warping.graded
-    ramps = min(_RAMPS, _MOST_RAMPS // max(len(graded), 1))
+    ramps = min(ramps, _MOST_RAMPS // max(len(graded), 1))
     graded = graded if ramps > 1 else graded[:0]
     shares = np.repeat([0.5, 1.0], [X.shape[1], len(graded)])
     warping = warping.take(np.r_[warping.features, graded], shares)

@@ -16,8 +16,10 @@ class GaussianProcess(Family):
     """A sum of Matérn covariances over each feature's value and its rank.
 
     The covariance is learnt in `steps` steps on `batch` rows each, on the `features` features that
-    matter most. With `oblique` it learns combinations of them. Past `exact_rows` rows, each query
-    gets an exact process on its `neighbours` nearest rows, and the learning takes twice the steps.
+    matter most. With `oblique` it learns combinations of them.
+
+    Past `exact_rows` rows, each query gets an exact process on its `neighbours` nearest rows. Rows
+    are then plenty, so even without `oblique` it learns combinations, though of the values alone.
     """
 
     name: str = "gp"
@@ -27,25 +29,40 @@ class GaussianProcess(Family):
     features: int = 48
     steps: int = 100
     batch: int = 160
-    exact_rows: int = 4000
-    neighbours: int = 80
+    exact_rows: int = 3200
+    neighbours: int = 72
 
     def _check(self) -> None:
         for key in ("features", "steps", "batch", "exact_rows", "neighbours"):
             self._require(key, 1, whole=True)
 
     @using_threads(1)
-    def extend(
-        self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, blocks: np.ndarray | None
+    def fit_beside(
+        self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, blocks: np.ndarray
     ) -> np.ndarray:
-        """Condition the process on these rows instead, and keep the covariance that it learnt.
+        """Learn the covariance without the last rows, and then condition on all the rows.
 
-        `blocks` may label the last few rows, which `fit` did not see. Each of them is then
-        predicted from the rows outside its block, and those predictions are returned.
+        `blocks` labels those last rows. Return the prediction of each from the rows outside its
+        block, as one column.
         """
-        return self._restore(self._condition(X, self._standardize(y), weights, blocks)[:, None])
+        train = slice(len(y) - len(blocks))
+        own = None if weights is None else weights[train]
+        self._learn(X[train], self._learn_units(X[train], y[train], own), own, len(y))
+        held_out = self._condition(X, self._standardize(y), weights, blocks)
+        self._smear(X[train], y[train], own)
+        return self._restore(held_out[:, None])
+
+    @using_threads(1)
+    def extend(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        """Condition the fitted process on these rows instead, and keep its covariance."""
+        self._condition(X, self._standardize(y), weights, None)
 
     def _fit(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> None:
+        self._learn(X, y, weights, len(y))
+        self._condition(X, y, weights, None)
+
+    def _learn(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, rows: int) -> None:
+        """Learn the covariance of a process that will be conditioned on this many `rows`."""
         from kcagg.features.warping import Warping
         from kcagg.gaussian_process.covariance import MEDIUM, ROUGH, SMOOTH
         from kcagg.gaussian_process.learning import learn_covariance
@@ -55,24 +72,27 @@ class GaussianProcess(Family):
         rng = np.random.default_rng(self.random_state)
         learn = partial(learn_covariance, y=y, weights=relative, rng=rng, batch=self.batch)
         warping = Warping.fit(X)
-        if (warping.gains > 0).any():
+        if warping.gains.any():
             warping = warping.take(np.flatnonzero(warping.gains))
         if len(warping.features) > self.features:
             scales = learn(warping.apply(X), shapes=[MEDIUM], steps=_SCREENING_STEPS).scales[0]
             warping = warping.take(np.sort(np.argsort(-scales)[: self.features]))
+
         count, graded = len(warping.features), warping.graded
+        is_local, shapes = rows > self.exact_rows, [SMOOTH, MEDIUM, ROUGH]
+        if is_local and self.oblique:
+            shapes = [MEDIUM, ROUGH]  # Among near rows, a smooth term adds little.
+        elif is_local:
+            shapes, graded = [MEDIUM, MEDIUM, ROUGH], graded[:0]
         shares = np.repeat([0.0, 1.0], [count, len(graded)])
         self.warping_ = warping.take(np.r_[np.arange(count), graded], shares)
-
-        is_local = len(y) > self.exact_rows
         self.covariance_ = learn(
             self.warping_.apply(X),
-            shapes=[MEDIUM, ROUGH] if is_local else [SMOOTH, MEDIUM, ROUGH],
-            steps=min(self.steps * (1 + is_local), 10 + len(y) // 4),
-            oblique=self.oblique,
-            error_share=0.7,
+            shapes=shapes,
+            steps=min(self.steps, 10 + len(y) // 6),
+            oblique=self.oblique or is_local,
+            error_share=0.5 if is_local else 0.7,
         )
-        self._condition(X, y, weights, None)
 
     def _condition(
         self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, blocks: np.ndarray | None
