@@ -22,10 +22,10 @@ from kcagg.gaussian_process.covariance import Covariance, Shape, decay_at
 
 LEAST_NOISE = 1e-5  # As a share of the response's variance, it keeps matrices well conditioned.
 _POOL = 2**15  # Batches are drawn from this many rows.
-_NEAR = 0.75  # The share of a batch that is neighbours.
+_NEAR = 0.85  # The share of a batch that is neighbours.
 _ROUND = 10  # The batches that are drawn under one metric.
 _RATE = 0.25
-_MIXING_PRIOR = 1.0  # It pulls the mixing toward none, which matters only on few rows.
+_MIXING_PRIOR = 0.4  # It pulls the mixing toward none, which matters only on few rows.
 
 
 def learn_covariance(

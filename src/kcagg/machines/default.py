@@ -52,8 +52,8 @@ class Network(Family):
     detrend: bool = True
     width: int = 64
     ramps: int = 12
-    epochs: int = 60
-    steps: int = 1000
+    epochs: int = 35
+    steps: int = 800
     rate: float = 0.02
     decay: float = 0.3
 
