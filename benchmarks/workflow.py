@@ -65,7 +65,7 @@ def read_jobs(folder: Path) -> dict[str, Job]:
 
 
 def replay(jobs: dict[str, Job], cores: int, start: float, per_job: float) -> float:
-    """Return when the last job ends. Ready jobs begin in the order in which the real run took them."""
+    """Return when the last job ends. Ready jobs begin in the order that the real run gave them."""
     waiting, running, done, now = dict(jobs), [], set(), start
     while waiting or running:
         ready = next((name for name, job in waiting.items() if job.after <= done), None)

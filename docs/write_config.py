@@ -34,8 +34,9 @@ aggregation: {kernel: exponential, alpha: 1}
 ```
 
 Name targets before the overlay, as in `snakemake results/mine.csv --configfile overlay.yaml`.
-The targets `splits`, `machines`, `tables`, `figures` and `sweeps` make only those. A single setting
-can also be given in YAML on the command line, as in `--config replicates=5 'machines={bag: false}'`.
+The targets `splits`, `machines`, `tables`, `figures` and `sweeps` make only those. Settings can
+also be given in YAML on the command line:
+`--config replicates=5 'machines={bag: false}'`.
 """
 
 

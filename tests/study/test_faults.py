@@ -34,7 +34,11 @@ def test_a_killed_run_resumes_and_redoes_only_unfinished_work(original, empty):
                     os.killpg(run.pid, signal.SIGKILL)
         assert run.returncode == -signal.SIGKILL
         empty.run("--unlock")
+    left = empty.results / "datasets/sim/rmse/comb/m=2/.replicates=0-1.csv.0a1b2c3d.partial"
+    left.parent.mkdir(parents=True, exist_ok=True)
+    left.touch()
     done += empty.run()
+    assert not list(empty.results.rglob("*.partial"))
     assert (done["split_dataset"], done["fit_rf"], done["tune_bandwidth"]) == (1, 1, 2)
     assert empty.table() == original.table()
 

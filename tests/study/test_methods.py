@@ -77,6 +77,35 @@ def test_sweeps_reuse_what_exists_and_one_over_machines_refits_none(finished):
     assert (growth[40] != growth[80]).all()
 
 
+def test_the_less_common_keys_work_together(empty):
+    table = pd.read_csv(empty.folder / "own.csv").assign(day=range(70), kind=["u", "v"] * 35)
+    table.to_csv(empty.folder / "own.csv", index=False)
+    hybrid = {"estimator": "kcagg.HybridAggregator", "inputs": True, "protocol": "cross_fit"}
+    empty.run(
+        "sweeps",
+        replicates=1,
+        dimensions=[],
+        tables={"tiny": []},
+        split={"test": 0.3, "machines": 0.4, "folds": 3},
+        datasets={"own": {"time": "day"}, "sim": {"fixed": "test"}},
+        machines={"rf": False},
+        aggregation={"input_weight": "auto", "scale": "minmax", "optimizer": "grid", "n_jobs": 2},
+        methods={"hybrid": hybrid},
+        sweeps={
+            "noisy": {
+                "datasets": ["sim"],
+                "vary": "noise",
+                "values": [0, 9.5],
+                "methods": ["comb"],
+            },
+            "part": {"datasets": ["own"], "vary": "n", "values": [60], "methods": ["hybrid"]},
+        },
+    )
+    noisy = empty.read("noisy.csv").query("method == 'comb_full'").set_index("value")["rmse_mean"]
+    assert noisy[0] < 3 < 6 < noisy[9.5]
+    assert empty.read("part.csv").set_index("method")["rmse_mean"]["hybrid_full"] > 0
+
+
 def test_each_difference_of_the_comparison_has_one_cause(finished):
     off = dict.fromkeys(["hybrid_inputs", "ridge_stack", "greedy_selection", "best_machine"], False)
     finished.run("results/comparison.csv", comparison={"replicates": 2, "methods": off})

@@ -179,4 +179,4 @@ def test_snakemakes_own_commands_do_as_its_manual_says(finished):
     finished.run("--lint")
     finished.run("--delete-all-output")
     kept = {path.relative_to(finished.results).parts[0] for path in finished.results.rglob("*.*")}
-    assert kept == {".run", "cache", "logs", "provenance"}
+    assert kept == {"cache", "logs", "provenance"}

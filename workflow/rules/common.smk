@@ -1,7 +1,6 @@
 """The config, and the functions that the rules share."""
 
 import json
-import os
 import re
 import sys
 import time
@@ -20,10 +19,10 @@ from kcagg.study.paper import TABLES as PAPER_TABLES
 from kcagg.study.paper import paper_dataset
 from kcagg.study.software import checksum, find_software
 
+STARTED = time.time()
 ROOT = Path(workflow.basedir)
 RECORDS = Path(".snakemake/kcagg")
 sys.path.append(str(Path.cwd()))  # The config may name a user's own module.
-os.environ.update(KCAGG_STARTED=str(time.time()))  # A job refuses code that is newer than this.
 
 try:
     for assignment in read_assignments(workflow.config_settings.config_args or []):

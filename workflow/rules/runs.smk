@@ -1,6 +1,7 @@
 """What happens before the first job and after the last."""
 
 import hashlib
+import os
 
 from snakemake.utils import available_cpu_count
 
@@ -17,7 +18,8 @@ os.environ.update(SNAKEMAKE_OUTPUT_CACHE=str(CACHE))
 
 if workflow.is_main_process:
     TOKEN.create()
-    os.environ.update(KCAGG_CONFIG_CHECKSUM=CONFIG_CHECKSUM)
+    # A job refuses a config that differs from this one, and code that is newer than this run.
+    os.environ.update(KCAGG_CONFIG_CHECKSUM=CONFIG_CHECKSUM, KCAGG_STARTED=str(STARTED))
 elif os.getenv("KCAGG_CONFIG_CHECKSUM", CONFIG_CHECKSUM) != CONFIG_CHECKSUM:
     edited = max(CONFIG_FILES, key=os.path.getmtime)
     sys.exit(f"The config {edited} was edited while this job was queued. Run snakemake again.")
@@ -28,6 +30,7 @@ if workflow.deployment_settings.deployment_method:
 
 envvars:
     "KCAGG_CONFIG_CHECKSUM",
+    "KCAGG_STARTED",
 
 
 def keep_within_memory(jobs):
@@ -66,14 +69,15 @@ def start_run():
     CACHE.mkdir(mode=0o700, parents=True, exist_ok=True)
     TOKEN.start_run()
     runs.record_run(design)
-    for dataset in design.used_datasets:
-        for note in dataset.shape.get("notes", []) * (dataset.folder == dataset.data_folder):
+    for dataset in design.files:
+        for note in dataset.shape["notes"]:
             logger.warning(f"{dataset.name}: {note}")
-    # If the run fails, it must not leave an earlier config's tables in place of those it owes.
     for job in jobs:
-        if not workflow.touch and "dataset" not in job.wildcards.keys():
-            for path in job.output:
-                Path(path).unlink(missing_ok=True)
+        for path in map(Path, job.output):
+            runs.remove_partial_files(path)
+            # If the run fails, no earlier config's table may stand in for one that it owes.
+            if not workflow.touch and "dataset" not in job.wildcards.keys():
+                path.unlink(missing_ok=True)
 
 
 onstart:

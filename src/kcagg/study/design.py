@@ -107,6 +107,12 @@ class Design:
         rows = (row for rows in [self.scores, *self.sweeps.values()] for row in rows)
         return list({row.dataset.folder: row.dataset for row in rows}.values())
 
+    @property
+    def files(self) -> list[Dataset]:
+        """The datasets in use that are read from a file, without their variants."""
+        folders = dict.fromkeys(d.data_folder for d in self.used_datasets if "path" in d.entry)
+        return [self.datasets[folder] for folder in folders]
+
     def families(self, dataset: Dataset) -> Config:
         """Return the settings of each family of machines."""
         return {GIVEN: None} if dataset.entry.get("predictions") else self.config["machines"]
@@ -247,5 +253,5 @@ def require_below(m: int | None, machines: int, key: str, dataset: str) -> None:
     if m is not None and m >= machines:
         raise ConfigError(
             f"{key}: m = {m} must be below the number of machines, which is M = {machines} for "
-            f"{dataset!r}."
+            f"{dataset!r}. Each dataset and each method may have its own list of dimensions."
         )

@@ -137,8 +137,8 @@ def load_replicate(
             if all(f.read(replicate, copy=False)["splits"] == splits.checksum for f in families):
                 return _assemble(dataset, replicate, splits, responses, families)
     raise FileNotFoundError(
-        f"{folder} has no current machines for replicate {replicate}. Run snakemake first, with "
-        "`--forcerun machines` if the cache was freed or the folder was moved."
+        f"{folder} has no current machines for replicate {replicate}. Run snakemake first, or "
+        "`snakemake machines` if the folder was moved."
     )
 
 

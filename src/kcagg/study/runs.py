@@ -1,10 +1,10 @@
 """What happens around the jobs of a run: its token, its record, and the cache's folder."""
 
+import glob
 import hashlib
 import platform
 import re
 import secrets
-import shutil
 from importlib import metadata
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import yaml
 from kcagg.study.design import Design
 from kcagg.study.files import write_text
 
+RUN_ID = "provenance/run_id"
 TOKEN_TEXT = "Every job has this file as an input. docs/workflow.md says why.\n"
 
 
@@ -27,7 +28,7 @@ class Token:
     """
 
     def __init__(self, records: Path, results: Path) -> None:
-        self._theirs = results / ".run"
+        self._theirs = results / RUN_ID
         self._ours = records / f"run-{_short(str(results))}"
         run, _, name = _read(self._ours).partition(" ")
         self.is_new = not run or run != _read(self._theirs)
@@ -50,11 +51,12 @@ def record_run(design: Design) -> None:
     """Write the resolved config, the packages' versions and the data's checksums and blocks."""
     packages = {package.name.lower(): package.version for package in metadata.distributions()}
     versions = {"python": platform.python_version(), "platform": platform.platform()}
-    files = (d for d in design.used_datasets if "path" in d.entry and d.folder == d.data_folder)
     records = {
         "config": design.config,
         "versions": versions | dict(sorted(packages.items())),
-        "data": {d.name: {"path": d.entry["path"], "sha256": d.sha256, **d.shape} for d in files},
+        "data": {
+            d.name: {"path": d.entry["path"], "sha256": d.sha256, **d.shape} for d in design.files
+        },
         "blocks": {dataset.folder: design.blocks(dataset) for dataset in design.used_datasets},
     }
     for name, record in records.items():
@@ -64,9 +66,15 @@ def record_run(design: Design) -> None:
 
 def free_cache(cache: Path, results: Path) -> None:
     """Delete the cached machines, and the id of the last run, so that the next one starts anew."""
-    if cache.exists():
-        shutil.rmtree(cache)
-    (results / ".run").unlink(missing_ok=True)
+    for entry in cache.glob(f"{'[0-9a-f]' * 64}.npz"):
+        entry.unlink()
+    (results / RUN_ID).unlink(missing_ok=True)
+
+
+def remove_partial_files(output: Path) -> None:
+    """Delete what a killed job had written of an output."""
+    for path in output.parent.glob(f".{glob.escape(output.name[:50])}.*.partial"):
+        path.unlink()
 
 
 def locate_environment(environment: Path, folder: Path) -> Path:
