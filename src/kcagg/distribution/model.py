@@ -1,6 +1,6 @@
 """A distribution of the response around each prediction.
 
-    quantile = prediction + scale · (the quantile of the neighbours' scaled residuals)
+    quantile = prediction + the quantile of the held-out residuals of similar rows
 
 It is then stretched about its median if the held-out rows are few, or err together by group or by
 period, and widened if the row lies outside the training data. Each step keeps quantiles in order.
@@ -11,29 +11,33 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
-from kcagg.distribution.extrapolation import Extrapolation
-from kcagg.distribution.rows import HeldOut, effective_rows, periods
-from kcagg.distribution.scale import Departures, Scale
-from kcagg.distribution.shape import Shape, rank_levels
+from kcagg.distribution.extrapolation import FarInputs, FarPredictions
+from kcagg.distribution.forest import Forest, grow_forest
+from kcagg.distribution.likeness import Likeness
+from kcagg.distribution.rows import HeldOut, effective_rows, periods, trimmed
 
-_MOST_ROWS = 2**14
-_CHUNK = 2**18  # entries handled at a time
-_LEAST_EFFECTIVE_ROWS = 3.0  # below which Student's t would make intervals useless
+_MOST_ROWS = 2**13
+_CHUNK = 2**18  # The entries that are handled at a time.
+_LEAF, _LEAST_LEAF = 0.25, 5  # A leaf grows from 0.25 √rows independent rows, and at least 5.
+_LEAST_EVIDENCE = 3.0  # Below this, Student's t would make intervals useless.
+_TIME_EVIDENCE = 12.0  # However long, the past says no more of the future than this many rows.
+_AHEAD = 1.15  # When new rows come, if the held-out rows' times run from 0 to 1.
+_FASTEST_GROWTH = 3.0  # Of the errors, as a rate per unit of that time.
 
 
 @dataclass(frozen=True)
 class Distribution:
     """The fitted parts. They are plain arrays, and predicting changes none of them."""
 
-    departures: Departures
-    scale: Scale
-    shape: Shape
-    effective_rows: float
-    far_predictions: Extrapolation
-    far_inputs: Extrapolation | None
-    reads_inputs: bool  # whether the shape depends on them
+    likeness: Likeness
+    forest: Forest
+    reads_inputs: bool  # Whether the forest does.
+    evidence: float  # The number of independent rows that the held-out rows are worth.
+    far_predictions: FarPredictions
+    far_inputs: FarInputs | None
     bounds: tuple[float, float]
 
     def quantiles(
@@ -42,17 +46,19 @@ class Distribution:
         predicted: np.ndarray,
         machines: np.ndarray,
         inputs: np.ndarray | None = None,
+        imputed: ArrayLike | None = None,
     ) -> np.ndarray:
         """Return a row for each prediction and a column for each of `levels`, in their order."""
-        if self.reads_inputs and inputs is None:
-            raise ValueError("The aggregator was fitted with inputs: pass inputs=.")
+        imputed = None if imputed is None else np.asarray(imputed, bool)
+        if imputed is not None and imputed.shape != np.shape(inputs):  # type: ignore[arg-type]
+            shape = None if inputs is None else inputs.shape
+            raise ValueError(f"imputed has shape {imputed.shape}, but inputs has {shape}.")
         width = machines.shape[1] + len(levels) + (0 if inputs is None else inputs.shape[1])
-        step = max(1, _CHUNK // (width + self.shape.forest.n_bins))
-        quantiles = np.empty((len(predicted), len(levels)))
+        quantiles, step = np.empty((len(predicted), len(levels))), max(1, _CHUNK // width)
         for start in range(0, len(predicted), step):
             rows = slice(start, start + step)
-            part = predicted[rows], machines[rows], None if inputs is None else inputs[rows]
-            quantiles[rows] = self._quantiles(levels, *part)
+            more = [None if part is None else part[rows] for part in (inputs, imputed)]
+            quantiles[rows] = self._quantiles(levels, predicted[rows], machines[rows], *more)
         return quantiles
 
     def _quantiles(
@@ -61,19 +67,20 @@ class Distribution:
         predicted: np.ndarray,
         machines: np.ndarray,
         inputs: np.ndarray | None,
+        imputed: np.ndarray | None,
     ) -> np.ndarray:
-        lead, spread = self.departures.apply(predicted, machines)
-        features = _features(predicted, lead, spread, inputs if self.reads_inputs else None)
-        scores = ndtri(levels)
-        residuals = self.shape.quantiles(features, np.r_[0, scores])
-        residuals *= self.scale.apply(predicted, spread)[:, None]
+        features = self.likeness.features(
+            predicted, machines, inputs if self.reads_inputs else None
+        )
+        residuals = self.forest.quantiles(features, np.append(0.5, levels))
         medians = residuals[:, :1]
-        offsets = (residuals[:, 1:] - medians) * _stretch(levels, self.effective_rows)
+        offsets = (residuals[:, 1:] - medians) * _stretch(levels, self.evidence)
 
-        allowance = self.far_predictions.deviations(np.column_stack([predicted, predicted + lead]))
+        allowances = self.far_predictions.allowances(predicted, machines)
         if self.far_inputs is not None and inputs is not None:
-            allowance = np.maximum(allowance, self.far_inputs.deviations(inputs))
-        offsets = np.sign(scores) * np.hypot(offsets, np.outer(allowance, scores))
+            allowances = np.maximum(allowances, self.far_inputs.allowances(inputs, imputed))
+        scores = ndtri(levels)
+        offsets = np.sign(scores) * np.hypot(offsets, np.outer(allowances, scores))
         return np.clip(predicted[:, None] + medians + offsets, *self.bounds)
 
 
@@ -83,9 +90,10 @@ def fit_distribution(
     timed: bool = False,
     reads_inputs: bool = True,
     bounds: tuple[float, float] = (-np.inf, np.inf),
+    caution: float = 1.0,
     seed: int = 0,
 ) -> Distribution:
-    """Learn the distribution from held-out `rows`.
+    """Learn the distribution from held-out rows.
 
     Parameters
     ----------
@@ -95,8 +103,10 @@ def fit_distribution(
     reads_inputs : bool, default=True
         If false, the inputs only widen the distribution far from their ranges, and may be left
         out when predicting.
-    bounds : pair of floats
+    bounds : pair of floats, default=(-inf, inf)
         No quantile lies outside them.
+    caution : float, default=1.0
+        New rows are taken to err this many times as much as the held-out rows.
     seed : int, default=0
 
     Returns
@@ -113,52 +123,44 @@ def fit_distribution(
     array([[1., 9.]])
     """
     rng = np.random.default_rng(seed)
+    far_predictions = FarPredictions.fit(rows)
+    far_inputs = None if rows.inputs is None else FarInputs.fit(rows.inputs, rows, timed, seed)
     if len(rows.y) > _MOST_ROWS:
         rows = rows.take(np.sort(rng.choice(len(rows.y), _MOST_ROWS, replace=False)))
-    reads_inputs = reads_inputs and rows.inputs is not None
-    units, effective = _independent_units(rows, timed, rng)
 
-    departures = Departures.fit(rows)
-    lead, spread = departures.apply(rows.predicted, rows.machines)
-    scale = Scale.fit(rows, spread, effective)
-    sizes = scale.apply(rows.predicted, spread)
-    scaled = np.divide(rows.residuals, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
-    features = _features(rows.predicted, lead, spread, rows.inputs if reads_inputs else None)
-    shape = Shape.fit(scaled, features, rows.weights, units, rng)
+    count = len(rows.y)
+    groups = np.arange(count) if rows.groups is None else rows.groups
+    effective, evidence = effective_rows(rows, groups), float(len(np.unique(groups)))
+    residuals = caution * rows.residuals
+    if timed:
+        effective = min(effective, effective_rows(rows, periods(count)))
+        evidence = min(evidence, _TIME_EVIDENCE)
+        residuals *= _growth(residuals)
+    evidence = max(min(evidence, effective), _LEAST_EVIDENCE)
 
-    said = np.column_stack([rows.predicted, rows.predicted + lead])
-    far_predictions = Extrapolation.fit(said, rows, timed, limited=False)
-    far_inputs = None
-    if rows.inputs is not None:
-        far_inputs = Extrapolation.fit(rows.inputs, rows, timed, limited=True)
+    likeness = Likeness.fit(rows, effective)
+    features = likeness.features(
+        rows.predicted, rows.machines, rows.inputs if reads_inputs else None
+    )
+    # Rows that err together tell less, so a leaf needs more of them.
+    leaf_rows = round(max(_LEAF * np.sqrt(count), _LEAST_LEAF) * count / effective)
+    forest = grow_forest(features, residuals, rows.weights, leaf_rows, rng)
     return Distribution(
-        departures, scale, shape, effective, far_predictions, far_inputs, reads_inputs, bounds
+        likeness, forest, reads_inputs, evidence, far_predictions, far_inputs, bounds
     )
 
 
-def _features(
-    predicted: np.ndarray, lead: np.ndarray, spread: np.ndarray, inputs: np.ndarray | None
-) -> np.ndarray:
-    """The prediction comes twice, so that splits try it more often than any one input."""
-    columns = [predicted, predicted, lead, spread]
-    return np.column_stack(columns if inputs is None else [*columns, inputs])
-
-
-def _independent_units(
-    rows: HeldOut, timed: bool, rng: np.random.Generator
-) -> tuple[np.ndarray, float]:
-    """Number the sets of rows that may err together, and count the effective rows."""
-    count = len(rows.y)
-    choices = [periods(count)] if timed else []
-    if rows.groups is not None:
-        choices.append(np.unique(rows.groups, return_inverse=True)[1])
-    choices = choices or [np.arange(count)]
-    scores = ndtri(rank_levels(rows.residuals, rows.weights, rng))
-    effective = min(effective_rows(scores, rows.weights, units) for units in choices)
-    return choices[0], max(effective, _LEAST_EFFECTIVE_ROWS)
+def _growth(residuals: np.ndarray) -> np.ndarray:
+    """Return factors that bring errors which grow over time to their next size."""
+    times = (np.arange(len(residuals)) + 0.5) / len(residuals)
+    sizes = trimmed(np.abs(residuals))
+    rate = (
+        12 * np.mean((times - 0.5) * sizes) / (sizes.mean() or 1.0)
+    )  # The times' variance is 1/12.
+    return np.exp(np.clip(rate, 0, _FASTEST_GROWTH) * (_AHEAD - times))
 
 
 def _stretch(levels: np.ndarray, count: float) -> np.ndarray:
     """Return how much wider normal quantiles are when their mean and variance are estimated."""
-    outer = np.minimum(np.minimum(levels, 1 - levels), 0.499)
+    outer = np.clip(np.minimum(levels, 1 - levels), 1e-12, 0.499)
     return stdtrit(count - 1, outer) / ndtri(outer) * np.sqrt(1 + 1 / count)

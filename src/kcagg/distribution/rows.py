@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
-_PERIODS = 6  # into which rows in time order are cut
+_PERIODS = 6  # Rows in time order are cut into this many.
 
 
 class HeldOut(NamedTuple):
@@ -14,16 +15,18 @@ class HeldOut(NamedTuple):
 
     predicted: np.ndarray
     y: np.ndarray
-    weights: np.ndarray  # positive
-    machines: np.ndarray  # their predictions, in any units, or a projection of those
+    weights: np.ndarray  # They are positive.
+    machines: np.ndarray  # Their predictions, in any units, or a projection of those.
     inputs: np.ndarray | None = None
     groups: np.ndarray | None = None
 
     @property
     def residuals(self) -> np.ndarray:
+        """How far each response lies above its prediction."""
         return self.y - self.predicted
 
     def take(self, rows: np.ndarray) -> HeldOut:
+        """Return these rows alone."""
         return self._make(None if part is None else part[rows] for part in self)
 
 
@@ -36,41 +39,21 @@ def periods(n_rows: int) -> np.ndarray:
     return np.arange(n_rows) * min(_PERIODS, n_rows) // n_rows
 
 
-def effective_rows(scores: np.ndarray, weights: np.ndarray, units: np.ndarray) -> float:
-    """Return how many independent rows would fix the mean of `scores` as well as these do.
+def effective_rows(rows: HeldOut, units: np.ndarray) -> float:
+    """Return how many independent rows would tell as much about the residuals as these do.
 
     The rows of one unit, a group or a period, may err together. The count is the variance of the
-    scores over the cluster-robust variance of their mean.
-
-    >>> units = np.repeat(np.arange(4), 50)
-    >>> round(effective_rows(units * 1.0, np.ones(200), units))
-    3
+    residuals' normal scores, divided by the cluster-robust variance of their mean.
     """
-    shares, count = weights / weights.sum(), units.max() + 1
-    centred = scores - shares @ scores
-    totals = np.bincount(units, shares * centred)
-    most = 1 / (shares @ shares)
-    if count < 2 or not totals.any():
+    _, places, ties = np.unique(rows.residuals, return_inverse=True, return_counts=True)
+    scores = ndtri((ties.cumsum() - ties / 2) / len(places))[places]
+    shares = rows.weights / rows.weights.sum()
+    scores -= shares @ scores
+    totals = np.bincount(np.unique(units, return_inverse=True)[1], shares * scores)
+    most = float(1 / (shares @ shares))
+    if len(totals) < 2 or not totals.any():
         return most
-    return min(most, (shares @ centred**2) / (totals @ totals) * (count - 1) / count)
-
-
-def weighted_quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Return quantiles that a new value falls below with the chances `levels`.
-
-    As in conformal prediction, the k-th smallest of n values stands at the level k / (n + 1).
-
-    >>> weighted_quantiles(np.array([30.0, 10.0, 20.0]), np.ones(3), np.array([0.25, 0.625]))
-    array([10., 25.])
-    """
-    order = np.argsort(values, kind="stable")
-    return np.interp(levels, positions(weights[order]), values[order])
-
-
-def positions(weights: np.ndarray) -> np.ndarray:
-    """Return the level at which each of some sorted values stands."""
-    weights = weights / weights.mean()
-    return (np.cumsum(weights) - weights / 2 + 0.5) / (len(weights) + 1)
+    return min(most, float((shares @ scores**2) / (totals @ totals)) * (1 - 1 / len(totals)))
 
 
 def trimmed(values: np.ndarray) -> np.ndarray:

@@ -25,9 +25,11 @@ from kcagg.estimators.base import (
 )
 from kcagg.estimators.hybrid import HybridAggregator
 from kcagg.estimators.kernel import KernelAggregator
+from kcagg.estimators.quantiles import QuantileMixin
 from kcagg.estimators.wrappers import fit_aggregator, layers, own_cv, unwrap, uses_inputs
 from kcagg.features.encoding import fit_encoding
 from kcagg.features.flat import Flattener
+from kcagg.features.imputed import find_imputed
 from kcagg.features.mistyped import drop_mistyped
 from kcagg.features.types import read_table
 from kcagg.machines import paper_machines
@@ -425,7 +427,10 @@ class ConsensusRegressor(BaseRegressor):
         predictions = self._machines.predict(Rows(table, flat if encodes else None), self.n_jobs)
         if self._encoding is None or flat is None:
             return predictions, {}
-        return predictions, {"inputs": self._encoding.apply(flat)}
+        extras = {"inputs": self._encoding.apply(flat)}
+        if (imputed := find_imputed(flat, self._flattener, self._encoding)) is not None:
+            extras["imputed"] = imputed
+        return predictions, extras
 
     def _ask(
         self, method: str, predictions: np.ndarray, extras: dict[str, np.ndarray], **options: Any
@@ -434,6 +439,8 @@ class ConsensusRegressor(BaseRegressor):
             # These are known to be valid, and naming and checking them would triple one row's time.
             return self.aggregator_.hybrid_.predict(predictions, extras["inputs"])
         aggregator, named = unwrap(self.aggregator_, self._name(predictions, None))
+        if not (isinstance(aggregator, QuantileMixin) and hasattr(QuantileMixin, method)):
+            extras = {key: value for key, value in extras.items() if key != "imputed"}
         return getattr(aggregator, method)(named, **extras, **options)
 
     def _keep_reading(self, reading: FileSchema) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +10,15 @@ from numpy.typing import ArrayLike
 from kcagg.core.aggregation import Explanation
 from kcagg.core.checks import is_count, require
 from kcagg.distribution.model import Distribution
-from kcagg.distribution.rows import HeldOut
+from kcagg.distribution.rows import HeldOut, trimmed
 from kcagg.estimators.base import BaseAggregator, RandomState, Training, seed_from
 from kcagg.estimators.quantiles import QuantileMixin, learn_distribution
 from kcagg.hybrid.model import fit_hybrid
 from kcagg.resampling.splits import CV
+
+_LEAST_NOISE = 1e-3  # Repeats that have always agreed still get an interval of some width.
+_FEW_GROUPS = 10
+_MOST_CAUTION = 2.0
 
 
 class HybridAggregator(QuantileMixin, BaseAggregator):
@@ -140,15 +144,33 @@ class HybridAggregator(QuantileMixin, BaseAggregator):
         predictions, _ = self._check_queries(X, inputs)
         return self.hybrid_.explain(predictions, top)
 
-    def _quantiles(self, levels: np.ndarray, X: Any, inputs: Any) -> np.ndarray:
-        queries = self._check_queries(X, inputs)
-        return self._distribution.quantiles(levels, self.hybrid_.predict(*queries), *queries)
+    def _quantiles(
+        self, levels: np.ndarray, X: ArrayLike, inputs: ArrayLike | None, imputed: ArrayLike | None
+    ) -> np.ndarray:
+        predictions, inputs = self._check_queries(X, inputs)
+        predicted, repeats = self.hybrid_.predict(predictions, inputs), self.hybrid_.repeats
+        quantiles = self._distribution.quantiles(levels, predicted, predictions, inputs, imputed)
+        if repeats is None or inputs is None:
+            return quantiles
+        # A repeat of training rows keeps only the part of the error that they did not share.
+        removed = repeats.look_up(inputs)[0] * (1 - max(repeats.noise, _LEAST_NOISE))
+        narrowed = predicted[:, None] + np.sqrt(1 - removed)[:, None] * (
+            quantiles - predicted[:, None]
+        )
+        return np.clip(narrowed, *self.hybrid_.bounds)
 
     def _learn_distribution(self, training: Training) -> Distribution:
-        hybrid, validated = self.hybrid_, self.hybrid_.validated
+        hybrid, validated, splits = self.hybrid_, self.hybrid_.validated, self.hybrid_.splits
         rows = hybrid.rows[validated]
         y, inputs = training.y[rows], None if training.inputs is None else training.inputs[rows]
-        held_out = HeldOut(
-            y - hybrid.residuals, y, hybrid.weights[validated], training.predictions[rows], inputs
+        predictions, weights = training.predictions[rows], hybrid.weights[validated]
+        held_out = HeldOut(y - hybrid.residuals, y, weights, predictions, inputs)
+
+        # What the corrections gain on a few groups or periods often fails on new ones, so there
+        # the errors are taken to be as large as those of the blend alone.
+        blended, corrected = (
+            trimmed(e).std() for e in (y - predictions @ self.blend_, hybrid.residuals)
         )
-        return learn_distribution(held_out, hybrid.splits, validated, reads_inputs=True)
+        gain = np.clip(blended / corrected, 1, _MOST_CAUTION) if corrected else 1.0
+        doubt = 1 if splits.ordered else min(_FEW_GROUPS / len(np.unique(splits.units)), 1)
+        return learn_distribution(held_out, splits, validated, hybrid.bounds, caution=gain**doubt)

@@ -21,6 +21,7 @@ from kcagg.distribution.model import Distribution
 from kcagg.distribution.rows import HeldOut
 from kcagg.estimators.base import BaseAggregator, RandomState, Training, seed_from
 from kcagg.estimators.quantiles import QuantileMixin, learn_distribution
+from kcagg.features.response import find_bounds
 from kcagg.resampling.splits import CV, Splits, is_drawn, make_splits
 
 
@@ -224,21 +225,29 @@ class KernelAggregator(QuantileMixin, BaseAggregator):
         predictions, inputs = self._check_queries(X, inputs)
         return self.consensus_.explain(predictions, top, inputs)
 
-    def _quantiles(self, levels: np.ndarray, X: ArrayLike, inputs: ArrayLike | None) -> np.ndarray:
+    def _quantiles(
+        self, levels: np.ndarray, X: ArrayLike, inputs: ArrayLike | None, imputed: ArrayLike | None
+    ) -> np.ndarray:
         predictions, inputs = self._check_queries(X, inputs)
         predicted = self.consensus_.predict(predictions, inputs)
         points = self.consensus_.embed(predictions, inputs)
-        return self._distribution.quantiles(levels, predicted, points, inputs)
+        return self._distribution.quantiles(levels, predicted, points, inputs, imputed)
 
     @cached_property
     def _distribution(self) -> Distribution:
-        """Left until it is asked for, since it costs more than the fit."""
+        """Left until it is asked for, since it costs more than the fit.
+
+        It is seeded and changes nothing else, so threads that ask at once get the same one.
+        """
         fitted = self.consensus_
         rows = fitted.validation_points
         y, weights = fitted.y[rows], fitted.responses.weights[rows]
         points = fitted.points.values[rows]
         held_out = HeldOut(y - fitted.residuals, y, weights, points, self._validation_inputs)
-        return learn_distribution(held_out, self.splits_, rows, fitted.input_weight > 0)
+        bounds = find_bounds(fitted.y, fitted.responses.weights)
+        return learn_distribution(
+            held_out, self.splits_, rows, bounds, reads_inputs=fitted.input_weight > 0
+        )
 
     def _prepare_to_save(self) -> None:
         _ = self._distribution

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from kcagg.core.checks import is_between, require
 from kcagg.distribution.model import Distribution, fit_distribution
 from kcagg.distribution.rows import HeldOut
-from kcagg.features.response import find_bounds
 from kcagg.resampling.splits import Splits
 
 
@@ -16,7 +15,11 @@ class QuantileMixin:
     """Gives `predict_quantiles` and `predict_interval` to a class that has `_quantiles`."""
 
     def predict_quantiles(
-        self, X: ArrayLike, quantiles: ArrayLike, inputs: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        quantiles: ArrayLike,
+        inputs: ArrayLike | None = None,
+        imputed: ArrayLike | None = None,
     ) -> np.ndarray:
         """Return quantiles of each row's response. They never cross.
 
@@ -31,16 +34,23 @@ class QuantileMixin:
             Levels strictly between 0 and 1, in any order.
         inputs : array-like of shape (rows, columns), default=None
             The numeric features behind the predictions, if `fit` was given them.
+        imputed : array-like of bool, shaped like `inputs`, default=None
+            Marks the inputs that stand in for unknown values. Each widens its row's distribution
+            by as much as its column matters.
 
         Returns
         -------
         ndarray of shape (rows, len(quantiles))
             A single level gives one column.
         """
-        return self._quantiles(check_levels(quantiles), X, inputs)
+        return self._quantiles(check_levels(quantiles), X, inputs, imputed)
 
     def predict_interval(
-        self, X: ArrayLike, coverage: float = 0.9, inputs: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        coverage: float = 0.9,
+        inputs: ArrayLike | None = None,
+        imputed: ArrayLike | None = None,
     ) -> np.ndarray:
         """Return the quantiles at (1 − coverage) / 2 and at (1 + coverage) / 2.
 
@@ -52,15 +62,20 @@ class QuantileMixin:
             The share of new rows that the intervals should hold.
         inputs : array-like of shape (rows, columns), default=None
             The numeric features behind the predictions, if `fit` was given them.
+        imputed : array-like of bool, shaped like `inputs`, default=None
+            Marks the inputs that stand in for unknown values. Each widens its row's distribution
+            by as much as its column matters.
 
         Returns
         -------
         ndarray of shape (rows, 2)
             The lower and the upper bounds.
         """
-        return self._quantiles(interval_levels(coverage), X, inputs)
+        return self._quantiles(interval_levels(coverage), X, inputs, imputed)
 
-    def _quantiles(self, levels: np.ndarray, X: ArrayLike, inputs: ArrayLike | None) -> np.ndarray:
+    def _quantiles(
+        self, levels: np.ndarray, X: ArrayLike, inputs: ArrayLike | None, imputed: ArrayLike | None
+    ) -> np.ndarray:
         raise NotImplementedError
 
 
@@ -83,11 +98,18 @@ def interval_levels(coverage: float) -> np.ndarray:
 
 
 def learn_distribution(
-    rows: HeldOut, splits: Splits, positions: np.ndarray, reads_inputs: bool
+    rows: HeldOut,
+    splits: Splits,
+    positions: np.ndarray,
+    bounds: tuple[float, float],
+    *,
+    reads_inputs: bool = True,
+    caution: float = 1.0,
 ) -> Distribution:
     """Fit on held-out `rows`, which stand at `positions` among the rows of `splits`."""
     rows = rows._replace(groups=splits.units[positions])
     if splits.times is not None:
         rows = rows.take(np.argsort(splits.times[positions], kind="stable"))
-    bounds = find_bounds(rows.y, rows.weights)
-    return fit_distribution(rows, timed=splits.ordered, reads_inputs=reads_inputs, bounds=bounds)
+    return fit_distribution(
+        rows, timed=splits.ordered, reads_inputs=reads_inputs, bounds=bounds, caution=caution
+    )

@@ -21,6 +21,7 @@ class Repeats:
     keys: np.ndarray  # They are sorted.
     means: np.ndarray
     shares: np.ndarray
+    noise: float  # The variance among repeats, as a share of the model's squared error.
 
     @classmethod
     def fit(
@@ -40,7 +41,8 @@ class Repeats:
         noise = np.sum((y - means[places]) ** 2) / freedom
         if noise >= error / 2:
             return None
-        return cls(keys, means, 1 / (1 + noise / (error - noise) / np.bincount(places)))
+        shares = 1 / (1 + noise / (error - noise) / np.bincount(places))
+        return cls(keys, means, shares, noise / error)
 
     def look_up(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's share, which is 0 if it is new, and the mean that the share goes to."""
