@@ -17,6 +17,7 @@ from kcagg.features.trend import find_clocks
 _MOST_DEVIATIONS = 3.0  # One value, however far, adds at most this many deviations of y.
 _WANDER = 6.0  # Over a range, a random walk gains this many times its variance within the range.
 _IMPUTED = 2.0  # An unknown value adds this many times the variance that its column explains.
+_FORECAST_REACH = 0.5
 _SAMPLE, _TREES = 2000, 8  # These measure the columns' influence.
 
 
@@ -50,19 +51,21 @@ class FarPredictions:
     machines: Ranges
     span: float  # That of the predictions.
     deviation: float  # That of y.
+    reach: float  # The prediction may go this many ranges beyond its own at no cost.
 
     @classmethod
-    def fit(cls, rows: HeldOut) -> FarPredictions:
-        """Measure the held-out rows."""
+    def fit(cls, rows: HeldOut, timed: bool) -> FarPredictions:
+        """Measure the held-out rows. If they are `timed`, their errors were those of forecasts."""
         ranges = Ranges.fit(rows.predicted[:, None]), Ranges.fit(rows.machines)
-        return cls(*ranges, float(np.ptp(rows.predicted)), float(trimmed(rows.y).std()))
+        sizes = float(np.ptp(rows.predicted)), float(trimmed(rows.y).std())
+        return cls(*ranges, *sizes, _FORECAST_REACH if timed else 0.0)
 
     def allowances(self, predicted: np.ndarray, machines: np.ndarray) -> np.ndarray:
         """Return the allowance of each row."""
         own = self.predicted.distances(predicted[:, None])[:, 0]
         others = np.maximum(self.machines.distances(machines) - own[:, None], 0)
         # A short step along a trend is safe, but a whole range away the step may be all error.
-        stepped = self.span * own * np.minimum(own, 1)
+        stepped = self.span * own * np.clip(own - self.reach, 0, 1)
         # A kernel average stays among the responses, though most machines may have left them.
         left_behind = self.span * np.median(others, axis=1)
         stray = self.deviation * np.minimum(others.max(axis=1), _MOST_DEVIATIONS)

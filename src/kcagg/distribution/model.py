@@ -24,8 +24,9 @@ _CHUNK = 2**18  # The entries that are handled at a time.
 _LEAF, _LEAST_LEAF = 0.25, 5  # A leaf grows from 0.25 √rows independent rows, and at least 5.
 _LEAST_EVIDENCE = 3.0  # Below this, Student's t would make intervals useless.
 _TIME_EVIDENCE = 12.0  # However long, the past says no more of the future than this many rows.
+_OVERSHOOT = 0.25  # It counts in deviations of the residuals.
 _AHEAD = 1.15  # When new rows come, if the held-out rows' times run from 0 to 1.
-_FASTEST_GROWTH = 3.0  # Of the errors, as a rate per unit of that time.
+_FASTEST_GROWTH = 3.0  # It is the errors' rate of growth per unit of that time.
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ def fit_distribution(
     array([[1., 9.]])
     """
     rng = np.random.default_rng(seed)
-    far_predictions = FarPredictions.fit(rows)
+    far_predictions = FarPredictions.fit(rows, timed)
     far_inputs = None if rows.inputs is None else FarInputs.fit(rows.inputs, rows, timed, seed)
     if len(rows.y) > _MOST_ROWS:
         rows = rows.take(np.sort(rng.choice(len(rows.y), _MOST_ROWS, replace=False)))
@@ -136,6 +137,10 @@ def fit_distribution(
         effective = min(effective, effective_rows(rows, periods(count)))
         evidence = min(evidence, _TIME_EVIDENCE)
         residuals *= _growth(residuals)
+    # A response that stopped at a bound would have gone further. Saying so lets quantiles land on
+    # the bound itself, where they would otherwise just miss all the rows that are piled there.
+    sides = (rows.y >= bounds[1]) * 1.0 - (rows.y <= bounds[0])
+    residuals += sides * (np.abs(residuals) + _OVERSHOOT * trimmed(residuals).std())
     evidence = max(min(evidence, effective), _LEAST_EVIDENCE)
 
     likeness = Likeness.fit(rows, effective)

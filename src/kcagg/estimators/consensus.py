@@ -44,6 +44,8 @@ from kcagg.resampling.stacking import split_stages
 if TYPE_CHECKING:
     from kcagg.reading import FileSchema
 
+_FARTHEST = 1e100  # The aggregators refuse an input that is too large to square.
+
 
 def _aggregator_has(method: str) -> Any:
     return available_if(
@@ -427,7 +429,7 @@ class ConsensusRegressor(BaseRegressor):
         predictions = self._machines.predict(Rows(table, flat if encodes else None), self.n_jobs)
         if self._encoding is None or flat is None:
             return predictions, {}
-        extras = {"inputs": self._encoding.apply(flat)}
+        extras = {"inputs": self._encoding.apply(flat).clip(-_FARTHEST, _FARTHEST)}
         if (imputed := find_imputed(flat, self._flattener, self._encoding)) is not None:
             extras["imputed"] = imputed
         return predictions, extras

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
 from kcagg.core.aggregation import Explanation
 from kcagg.core.checks import is_count, require
@@ -152,12 +153,12 @@ class HybridAggregator(QuantileMixin, BaseAggregator):
         quantiles = self._distribution.quantiles(levels, predicted, predictions, inputs, imputed)
         if repeats is None or inputs is None:
             return quantiles
-        # A repeat of training rows keeps only the part of the error that they did not share.
-        removed = repeats.look_up(inputs)[0] * (1 - max(repeats.noise, _LEAST_NOISE))
-        narrowed = predicted[:, None] + np.sqrt(1 - removed)[:, None] * (
-            quantiles - predicted[:, None]
-        )
-        return np.clip(narrowed, *self.hybrid_.bounds)
+        # A repeat of training rows trades its share of the model's error for the repeats' own.
+        shares, predicted = repeats.look_up(inputs)[0][:, None], predicted[:, None]
+        noise = max(repeats.noise, _LEAST_NOISE * self.cv_error_)
+        offsets = np.sqrt(1 - shares) * (quantiles - predicted)
+        narrowed = predicted + offsets + np.sqrt(shares * noise) * ndtri(levels)
+        return np.where(shares > 0, np.clip(narrowed, *self.hybrid_.bounds), quantiles)
 
     def _learn_distribution(self, training: Training) -> Distribution:
         hybrid, validated, splits = self.hybrid_, self.hybrid_.validated, self.hybrid_.splits

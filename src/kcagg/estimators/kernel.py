@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kcagg.core.aggregation import Explanation, KernelAverage, fit_kernels
+from kcagg.core.aggregation import Explanation, KernelAverage, fit_average, fit_kernels
 from kcagg.core.checks import is_count, require
 from kcagg.core.kernels import Curve
 from kcagg.core.losses import UserLoss
@@ -21,6 +21,7 @@ from kcagg.distribution.model import Distribution
 from kcagg.distribution.rows import HeldOut
 from kcagg.estimators.base import BaseAggregator, RandomState, Training, seed_from
 from kcagg.estimators.quantiles import QuantileMixin, learn_distribution
+from kcagg.features.mistyped import find_mistyped
 from kcagg.features.response import find_bounds
 from kcagg.resampling.splits import CV, Splits, is_drawn, make_splits
 
@@ -229,25 +230,27 @@ class KernelAggregator(QuantileMixin, BaseAggregator):
         self, levels: np.ndarray, X: ArrayLike, inputs: ArrayLike | None, imputed: ArrayLike | None
     ) -> np.ndarray:
         predictions, inputs = self._check_queries(X, inputs)
-        predicted = self.consensus_.predict(predictions, inputs)
-        points = self.consensus_.embed(predictions, inputs)
-        return self._distribution.quantiles(levels, predicted, points, inputs, imputed)
+        (distribution, mended), fitted = self._distribution, self.consensus_
+        points = fitted.embed(predictions, inputs)
+        predicted = (
+            fitted.predict(predictions, inputs) if mended is None else mended.predict(points)
+        )
+        return distribution.quantiles(levels, predicted, points, inputs, imputed)
 
     @cached_property
-    def _distribution(self) -> Distribution:
-        """Left until it is asked for, since it costs more than the fit.
+    def _distribution(self) -> tuple[Distribution, KernelAverage | None]:
+        """The distribution and, if `_mend` made one, the average that it is centred on.
 
-        It is seeded and changes nothing else, so threads that ask at once get the same one.
+        They are left until they are asked for, since they cost more than the fit. They are seeded
+        and change nothing else, so threads that ask at once get the same answer.
         """
-        fitted = self.consensus_
-        rows = fitted.validation_points
+        mended = _mend(self.consensus_)
+        fitted, rows = mended or self.consensus_, self.consensus_.validation_points
         y, weights = fitted.y[rows], fitted.responses.weights[rows]
-        points = fitted.points.values[rows]
+        points = self.consensus_.points.values[rows]
         held_out = HeldOut(y - fitted.residuals, y, weights, points, self._validation_inputs)
-        bounds = find_bounds(fitted.y, fitted.responses.weights)
-        return learn_distribution(
-            held_out, self.splits_, rows, bounds, reads_inputs=fitted.input_weight > 0
-        )
+        bounds, reads = find_bounds(fitted.y, fitted.responses.weights), self.input_weight_ > 0
+        return learn_distribution(held_out, self.splits_, rows, bounds, reads_inputs=reads), mended
 
     def _prepare_to_save(self) -> None:
         _ = self._distribution
@@ -359,6 +362,19 @@ def _tune(models: list[KernelAggregator], training: Training, rng: np.random.Gen
         model.splits_ = splits
         model._validation_inputs = None if inputs is None else inputs[average.validation_points]
         model._adopt(average if rows is None else replace(average, rows=rows))
+
+
+def _mend(fitted: KernelAverage) -> KernelAverage | None:
+    """Return an average over the same points without the mistyped responses, if there are any.
+
+    The paper's average keeps every row, so one such response can spoil it and all its residuals.
+    """
+    points, y = fitted.points.values, fitted.y.copy()
+    mistyped = find_mistyped(points[:, :: 1 + points.shape[1] // 16].astype(float), y)
+    if not len(mistyped):
+        return None
+    y[mistyped] = np.median(y)
+    return fit_average(points, y, Method(), fitted.folds, sample_weight=fitted.responses.weights)
 
 
 def _split_rows(

@@ -21,7 +21,7 @@ class Repeats:
     keys: np.ndarray  # They are sorted.
     means: np.ndarray
     shares: np.ndarray
-    noise: float  # The variance among repeats, as a share of the model's squared error.
+    noise: float  # It is the variance of the responses among repeats.
 
     @classmethod
     def fit(
@@ -42,7 +42,7 @@ class Repeats:
         if noise >= error / 2:
             return None
         shares = 1 / (1 + noise / (error - noise) / np.bincount(places))
-        return cls(keys, means, shares, noise / error)
+        return cls(keys, means, shares, float(noise))
 
     def look_up(self, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's share, which is 0 if it is new, and the mean that the share goes to."""
