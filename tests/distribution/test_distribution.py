@@ -41,7 +41,8 @@ def test_prices_are_covered_in_every_quarter():
     predicted = rng.lognormal(size=6000)
     rows = make_rows(predicted, predicted * rng.lognormal(0, 0.3, 6000), rng)
     inside = covered(rows, 2000)[np.argsort(predicted[2000:])].reshape(4, -1).mean(axis=1)
-    assert inside.min() > 0.87 and inside.max() < 0.95
+    assert inside.min() > 0.87
+    assert inside.max() < 0.95
 
 
 @pytest.mark.parametrize("count", [12, 40, 150])
@@ -140,8 +141,10 @@ def test_quantiles_are_finite_ordered_and_within_the_bounds(seed):
     levels = np.sort(np.r_[1e-300, 1e-9, rng.uniform(size=40), 0.4995, 0.5, 1 - 1e-16])
     far = rng.standard_cauchy((30, 23)) ** 3
     quantiles = distribution.quantiles(levels, far[:, 0], far[:, 1:21], far[:, 21:])
-    assert np.isfinite(quantiles).all() and (np.diff(quantiles) >= 0).all()
-    assert bounds[0] <= quantiles.min() and quantiles.max() <= bounds[1]
+    assert np.isfinite(quantiles).all()
+    assert (np.diff(quantiles) >= 0).all()
+    assert bounds[0] <= quantiles.min()
+    assert quantiles.max() <= bounds[1]
 
 
 @pytest.mark.parametrize("factor", [2.0**-40, 2.0**40])

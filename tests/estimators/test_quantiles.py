@@ -53,7 +53,8 @@ def test_one_mistyped_response_leaves_the_intervals_sound(kind, seed):
     P, y, _ = draw(seed)
     y[7] *= 100
     coverage, width = judge(kind(random_state=0).fit(P[:200], y[:200]), P[200:], y[200:])
-    assert coverage > 0.85 and width < 1.3 * TRUE_WIDTH
+    assert coverage > 0.85
+    assert width < 1.3 * TRUE_WIDTH
 
 
 @AGGREGATORS
@@ -78,7 +79,8 @@ def test_intervals_are_honest_on_a_thousand_machines_of_noise(kind):
         P, y = rng.normal(size=(400, 1000)), rng.normal(size=400)
         results.append(judge(kind(random_state=0).fit(P[:100], y[:100]), P[100:], y[100:]))
     coverage, width = np.mean(results, axis=0)
-    assert coverage > 0.86 and width < 1.2 * TRUE_WIDTH
+    assert coverage > 0.86
+    assert width < 1.2 * TRUE_WIDTH
 
 
 @AGGREGATORS
@@ -116,7 +118,8 @@ def test_a_repeat_of_training_rows_gets_a_narrow_interval_that_still_covers():
     model = HybridAggregator(random_state=0).fit(P[twice], y[twice] + noisy, inputs=inputs[twice])
     again = y[:200] + 0.1 * rng.normal(size=200)
     coverage, width = judge(model, P[:200], again, inputs=inputs[:200])
-    assert coverage > 0.85 and width < 0.2 * TRUE_WIDTH
+    assert coverage > 0.85
+    assert width < 0.2 * TRUE_WIDTH
     assert judge(model, P[200:], y[200:], inputs=inputs[200:])[1] > 3 * width
 
 
