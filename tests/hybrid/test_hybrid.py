@@ -227,7 +227,7 @@ def test_intervals_cover_and_widen_where_the_noise_is():
 
 def test_a_large_table_is_sampled_in_bounded_memory(monkeypatch):
     monkeypatch.setattr("kcagg.hybrid.model._MOST_ROWS", 1000)
-    monkeypatch.setattr("kcagg.hybrid.stages._EXACT_ROWS", 700)
+    monkeypatch.setattr("kcagg.hybrid.stages._CENTRES", 100)
     P, y, Q, y_new = problem(200_000)
     P, Q = np.tile(P, 10), np.tile(Q, 10)
     tracemalloc.start()

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import make_friedman1
-from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import root_mean_squared_error as rmse
 
@@ -23,9 +22,9 @@ def family(name):
 
 
 def test_together_they_come_near_the_noise():
-    ours = ConsensusRegressor(random_state=0).fit(X[:300], Y[:300]).predict(X[300:])
-    theirs = HistGradientBoostingRegressor().fit(X[:300], Y[:300]).predict(X[300:])
-    assert rmse(ours, Y[300:]) < 1.3 < 1.6 < rmse(theirs, Y[300:])
+    errors = ConsensusRegressor(random_state=0).fit(X[:300], Y[:300]).errors(X[300:], Y[300:])
+    assert errors["aggregate"] < 1.2  # The noise is 1.
+    assert errors["aggregate"] < 1.03 * errors.drop("aggregate").min()
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -418,6 +418,8 @@ class ConsensusRegressor(BaseRegressor):
             inputs,
             insist=self.cv is not None,
         )
+        if isinstance(self.aggregator_, HybridAggregator):
+            del self.aggregator_._training  # It is saved as part of this model, which has the rows.
 
     def _queries(self, X: ArrayLike) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Return the machines' predictions, and the other keywords that the aggregator needs."""

@@ -56,7 +56,10 @@ class SaveMixin:
         from kcagg.writing.model_file.archive import write_model
 
         if not hasattr(self, "_training"):
-            raise NotFittedError(f"This {type(self).__name__} has no fit to save: call fit first.")
+            raise NotFittedError(
+                f"This {type(self).__name__} has no fit to save: call fit first, or save "
+                "the model that it is part of."
+            )
         self._prepare_to_save()
         has_state = write_model(Path(path), self, self._training)
         rows = len(np.asarray(self._training.y))

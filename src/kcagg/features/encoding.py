@@ -103,18 +103,16 @@ def fit_encoding(
     numbers, marked = flat.numbers[:, columns], np.flatnonzero(missing.any(axis=0)[columns])
     quantile = np.nanquantile if len(marked) else np.quantile
     quantiles = quantile(numbers, [0, 0.05, 0.5, 0.95, 1], axis=0).reshape(5, -1)
-    if y is not None:
-        y = (y - (moments := mean_and_scale(y, None))[0]) / moments[1]
+    y = None if y is None else _standardize(y)
     indicators, crowded = _choose_indicators(flat.codes, y, compacts)
     limits = _limits(quantiles) if clips else None
     encoding = Encoding(columns, quantiles[2], limits, marked, indicators, indicators.max() + 1)
 
     encoded = encoding._assemble(flat, None)
     if y is not None and (len(crowded) or flat.words):
-        residuals = y
-        if flat.words:
-            standard = (encoded - (moments := mean_and_scale(encoded, None))[0]) / moments[1]
-            residuals = y - best_ridge(standard, y).predict(standard)
+        # Only the numbers are accounted for first, so that the levels' weights can be complete.
+        standard = _standardize(encoded[:, : len(columns)]) if len(columns) else numbers
+        residuals = y - best_ridge(standard, y).predict(standard)
         units = np.arange(len(y)) if units is None else number_in_order(units)
         effects, learnt = fit_effects(flat, crowded, y, residuals, units)
         encoding, encoded = replace(encoding, effects=effects), encoding._assemble(flat, learnt)
@@ -129,6 +127,11 @@ def fit_encoding(
         is_offset = (spans > 0) & (np.abs(lows) > _LARGE_OFFSET * spans)
         encoding = replace(encoding, origins=lows * is_offset)
     return encoding, (encoded - encoding.origins) / encoding.scales
+
+
+def _standardize(values: np.ndarray) -> np.ndarray:
+    mean, scale = mean_and_scale(values, None)
+    return (values - mean) / scale
 
 
 def _limits(quantiles: np.ndarray) -> Limits:

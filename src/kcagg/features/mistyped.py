@@ -48,7 +48,8 @@ def find_mistyped(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     >>> find_mistyped(X, y), find_mistyped(X, rng.pareto(1.5, 300))
     (array([7]), array([], dtype=int64))
     """
-    if len(y) < _FEWEST_ROWS or not np.ptp(y):
+    # Where nearly all rows have one value, as claims do, the others are too few to show a tail.
+    if np.count_nonzero(y != np.median(y)) < max(_FEWEST_ROWS, min(len(y) // 4, 100)):
         return np.empty(0, np.int64)
     sample = slice(None, None, 1 + len(y) // _SAMPLE)
     warping = Warping.fit(X[sample])

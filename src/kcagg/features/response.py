@@ -39,7 +39,7 @@ class Logarithm:
             return None
         # Without the shift, the differences among values near zero would count the most.
         shift = max(np.average(y, weights=weights) / 10 - y.min(), 0.0)
-        return cls(shift, (np.log(y.min() + shift) - 1, np.log(y.max() + shift) + 0.5))
+        return cls(shift, (np.log(y.min() + shift) - 1, np.log(y.max() + shift)))
 
     def apply(self, y: np.ndarray) -> np.ndarray:
         """Return the logarithms. A value far below those that the map was made for is raised."""
@@ -82,7 +82,8 @@ def _lower_bound(y: np.ndarray, weights: np.ndarray) -> float:
     if values[0] < 0:
         return -np.inf
     mean, scale = mean_and_scale(y, weights)
-    leans = skewness(y, weights) > 0.3 and values[0] < 2 * scale
-    is_count = values[0] == 0 and shares[0] > 0.08 and not (values % 1).any()
+    skew, is_whole = skewness(y, weights), not (values % 1).any()
+    leans = skew > (0.18 if is_whole else 0.3) and values[0] < 2 * scale
+    is_count = is_whole and values[0] == 0 and shares[0] > 0.08
     crowds = shares[values < mean / 5].sum() > 0.17  # An even spread from zero has 0.1 there.
     return 0.0 if leans or is_count or crowds else -np.inf

@@ -15,8 +15,9 @@ from kcagg.hybrid.blend import Blend, fit_blend, fit_steady_blend
 from kcagg.hybrid.disagreement import Disagreement
 
 _STEPS, _BATCH = 50, 128
-_EXACT_ROWS = 2000
-_CENTRES = 600  # Nyström's method takes this many, past `_EXACT_ROWS` rows.
+_CENTRES = 1250  # Nyström's method takes this many at most, and fewer on a long or a wide table.
+_MOST_WORK = 6e9  # It counts rows × centres².
+_MOST_ENTRIES = 50_000  # It counts centres × columns.
 
 
 class Table(NamedTuple):
@@ -75,9 +76,11 @@ def fit_stages(
     covariance = learn_covariance(
         points, standard, weights, [MEDIUM], rng, steps=steps, batch=_BATCH
     )
-    if len(y) <= _EXACT_ROWS:
+    count = int(min(_CENTRES, (_MOST_WORK / len(y)) ** 0.5, 100 + _MOST_ENTRIES / points.shape[1]))
+    points = points.astype(np.float32)
+    if len(y) <= 2 * count:  # The exact process then costs no more.
         local = fit_exact(covariance, points, residuals, weights)[0]
     else:
-        centres = points[rng.choice(len(y), _CENTRES, replace=False)]
+        centres = points[rng.choice(len(y), count, replace=False)]
         local = fit_nystrom(covariance, points, residuals, weights, centres)
     return Stages(steady, blend, disagreement, linear, local)

@@ -5,8 +5,9 @@ import numpy as np
 from kcagg.resampling import Splits
 
 _PERIODS = 5  # Rows in time order are judged in this many stretches.
+_FEWEST_UNITS = 20  # With fewer groups or rows than this, only the blends are trusted.
 _CAUTION = 1.0  # A gain whose t² is below this is dropped.
-_TIME_CAUTION = 4.0  # The few periods may all lie within one passing swing.
+_TIME_CAUTION = 9.0  # The few periods may all lie within one passing swing.
 
 
 def find_trust(
@@ -25,6 +26,8 @@ def find_trust(
     elif not splits.grouped:
         cautions[0] = 0  # On independent rows, neither blend deserves the benefit of the doubt.
     labels = np.unique(labels, return_inverse=True)[1]
+    # A machine that lacked one of a few groups errs against it, which a correction could read.
+    stages = 1 if splits.units.max() + 1 < _FEWEST_UNITS else len(cautions)
 
     trust, residuals = [1.0], y - held_out[:, 0]
     for correction, caution in zip(held_out.T[1:], cautions, strict=True):
@@ -36,4 +39,4 @@ def find_trust(
         doubt = caution * shifts @ shifts
         trust.append(np.clip(factor - doubt / factor, 0, 1) if factor > 0 else 0.0)
         residuals = residuals - trust[-1] * correction
-    return np.array(trust)
+    return np.array(trust) * (np.arange(len(trust)) <= stages)

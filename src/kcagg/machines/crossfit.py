@@ -37,7 +37,7 @@ from kcagg.resampling.splits import DEFAULT_FOLDS
 from kcagg.resampling.stacking import needs_refit, subdivide
 
 _PARALLEL_WORK = 60_000  # Below this many rows × fits, starting processes costs what it saves.
-_PROCESS_ROWS = 6400  # The folds' processes that are kept hold about this many rows in all.
+_PROCESS_ROWS = 7000  # The folds' processes that are kept hold about this many rows in all.
 
 
 class HeldOut(NamedTuple):

@@ -35,8 +35,8 @@ def default_machines() -> list[Family]:
         GaussianProcess(),
         Network(),
         RandomBoosting(),
-        RandomBoosting(name="boost_shallow", log_skewed=False, detrend=True, **_SHALLOW),
-        Ridge(),
+        RandomBoosting(name="boost_shallow", log_skewed=False, **_SHALLOW),
+        Ridge(detrend=True),
     ]
 
 
@@ -94,6 +94,7 @@ class RandomBoosting(Boosting):
 
     name: str = "boost_deep"
     log_skewed: bool = True
+    detrend: bool = True
     trees: Counts = (75, 250)
     rate: float = 0.06
     leaves: int = 31

@@ -26,7 +26,7 @@ class GaussianProcess(Family):
     log_skewed: bool = True
     detrend: bool = True
     oblique: bool = False
-    features: int = 48
+    features: int = 64
     steps: int = 100
     batch: int = 160
     exact_rows: int = 3200
