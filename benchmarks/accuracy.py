@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from accuracy_tables import COVERAGE, Trial, geometric_mean, judge_intervals, make_parser, trials
+from accuracy_tables import Trial, geometric_mean, make_parser, trials
 from threadpoolctl import threadpool_limits
 from timing import show
 from tqdm import tqdm
@@ -30,9 +30,7 @@ def run_ours(trial: Trial) -> dict[str, float]:
     start = time.perf_counter()
     model = ConsensusRegressor(n_jobs=1, random_state=trial.seed).fit(trial.X, trial.y)
     seconds = time.perf_counter() - start
-    bounds = model.predict_interval(trial.X_test, COVERAGE)
-    scores = {"rmse": trial.rmse(model.predict(trial.X_test)), "seconds": seconds}
-    return scores | judge_intervals(bounds, trial.y_test, model.aggregator_)
+    return {"rmse": trial.rmse(model.predict(trial.X_test)), "seconds": seconds}
 
 
 def run_autogluon(trial: Trial, python: str) -> dict[str, float]:
@@ -52,7 +50,7 @@ def summarize(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
         f"/{name}": ours["seconds" if name.endswith("_seconds") else "rmse"] / column
         for name, column in theirs.items()
     }
-    means = ["seconds", "coverage"]
+    means = ["seconds"]
     table = ours.assign(**ratios)
     rows = {
         name: geometric_mean(part.drop(columns=means)).combine_first(part[means].mean())

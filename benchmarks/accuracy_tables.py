@@ -1,16 +1,14 @@
 """What the accuracy benchmarks share: a folder's tables, their splits and the scores."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from kcagg import KernelAggregator
-
-ROWS, TRAINING_SHARE, COVERAGE = 4000, 0.75, 0.9
+ROWS, TRAINING_SHARE = 4000, 0.75
 NOT_TABLES = ("index", "baselines")
 
 
@@ -38,7 +36,7 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def trials(options: argparse.Namespace) -> Iterator[Trial]:
-    """For each table and seed: shuffle, keep 4,000 rows at most, and train on the first 75%."""
+    """Yield a split of each table for each seed."""
     found = [path.stem for path in sorted(options.folder.glob("*.csv"))]
     names = options.tables or [name for name in found if name not in NOT_TABLES]
     if missing := sorted(set(names or ["*"]) - set(found)):
@@ -46,26 +44,32 @@ def trials(options: argparse.Namespace) -> Iterator[Trial]:
     for name in names:
         table = pd.read_csv(options.folder / f"{name}.csv")
         X, y = table.iloc[:, :-1], table.iloc[:, -1].to_numpy(float)
-        for seed in options.seeds:
-            order = np.random.default_rng(seed).permutation(len(table))[:ROWS]
-            train, test = np.split(order, [round(TRAINING_SHARE * len(order))])
-            yield Trial(name, seed, X.iloc[train], y[train], X.iloc[test], y[test])
+        yield from (split_table(name, X, y, seed) for seed in options.seeds)
 
 
-def judge_intervals(bounds: np.ndarray, y: np.ndarray, aggregator: Any) -> dict[str, float]:
-    """Coverage, and the interval score over that of a constant width from the same residuals."""
-    kernel = isinstance(aggregator, KernelAggregator)
-    sizes = np.abs((aggregator.consensus_ if kernel else aggregator.hybrid_).residuals)
-    constant = np.quantile(sizes, min(1, COVERAGE * (1 + 1 / len(sizes))), method="inverted_cdf")
-    errors, half_widths = np.abs(y - bounds.mean(axis=1)), np.ptp(bounds, axis=1) / 2
+def split_table(name: str, X: pd.DataFrame, y: np.ndarray, seed: int) -> Trial:
+    """Shuffle, keep 4,000 rows at most, and train on the first 75%."""
+    order = np.random.default_rng(seed).permutation(len(y))[:ROWS]
+    train, test = np.split(order, [round(TRAINING_SHARE * len(order))])
+    return Trial(name, seed, X.iloc[train], y[train], X.iloc[test], y[test])
 
-    def score(half_width: Any) -> float:  # Gneiting and Raftery's, halved
-        return np.mean(half_width + np.maximum(errors - half_width, 0) / (1 - COVERAGE))
 
-    return {
-        "coverage": np.mean(errors <= half_widths),
-        "interval_score": score(half_widths) / score(constant),
-    }
+def tabarena_trials(
+    folder: Path, names: list[str] | None = None, splits: Sequence[int] = (0,)
+) -> Iterator[Trial]:
+    """Split k tests on fold k % 3 of repeat k // 3, so split 0 is the one that TabArena calls Lite.
+
+    `index.csv` gives each table's name, target and categorical columns, joined by semicolons.
+    `NAME.csv.gz` is the table, and `NAME.folds.csv.gz` has a column of folds for each repeat.
+    """
+    index = pd.read_csv(folder / "index.csv", index_col="name", keep_default_na=False)
+    for name in names or index.index:
+        X, folds = (pd.read_csv(folder / f"{name}{end}.csv.gz") for end in ("", ".folds"))
+        y = X.pop(index.target[name]).to_numpy(float)
+        X = X.astype(dict.fromkeys(filter(None, index.categorical[name].split(";")), "category"))
+        for split in splits:
+            test = (folds[f"repeat{split // 3}"] == split % 3).to_numpy()
+            yield Trial(name, split, X[~test], y[~test], X[test], y[test])
 
 
 def geometric_mean(values: Any) -> Any:
