@@ -104,8 +104,8 @@ def test_groups_that_the_machines_folds_give_away_do_not_narrow_the_intervals():
         return days[:, None] * 1.0, days + levels + 0.3 * rng.normal(size=len(days)), groups
 
     shares = []
-    for rng in map(np.random.default_rng, range(8)):
-        X, y, groups = subjects(rng, 10)
+    for rng in map(np.random.default_rng, range(12)):
+        X, y, groups = subjects(rng, 7)
         model = ConsensusRegressor(["ridge", "tree"], random_state=0).fit(X, y, groups=groups)
         shares.append(judge(model, *subjects(rng, 100)[:2])[0])
     assert np.mean(shares) > 0.86

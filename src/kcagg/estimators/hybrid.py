@@ -14,10 +14,11 @@ from kcagg.distribution.model import Distribution
 from kcagg.distribution.rows import HeldOut, trimmed
 from kcagg.estimators.base import BaseAggregator, RandomState, Training, seed_from
 from kcagg.estimators.quantiles import QuantileMixin, learn_distribution
-from kcagg.hybrid.model import fit_hybrid
+from kcagg.hybrid.model import Hybrid, fit_hybrid
 from kcagg.resampling.splits import CV
 
 _LEAST_NOISE = 1e-3  # Repeats that have always agreed still get an interval of some width.
+_AVERAGED = 0.97  # A new row gets the mean of the folds, which errs a little less than one fold.
 _FEW_GROUPS = 10
 _MOST_CAUTION = 2.0
 
@@ -161,17 +162,26 @@ class HybridAggregator(QuantileMixin, BaseAggregator):
         return np.where(shares > 0, np.clip(narrowed, *self.hybrid_.bounds), quantiles)
 
     def _learn_distribution(self, training: Training) -> Distribution:
-        hybrid, validated, splits = self.hybrid_, self.hybrid_.validated, self.hybrid_.splits
+        hybrid, validated = self.hybrid_, self.hybrid_.validated
         rows = hybrid.rows[validated]
         y, inputs = training.y[rows], None if training.inputs is None else training.inputs[rows]
         predictions, weights = training.predictions[rows], hybrid.weights[validated]
         held_out = HeldOut(y - hybrid.residuals, y, weights, predictions, inputs)
 
-        # What the corrections gain on a few groups or periods often fails on new ones, so there
-        # the errors are taken to be as large as those of the blend alone.
-        blended, corrected = (
-            trimmed(e).std() for e in (y - predictions @ self.blend_, hybrid.residuals)
+        caution = _caution(hybrid, y - predictions @ self.blend_)
+        return learn_distribution(
+            held_out, hybrid.splits, validated, hybrid.bounds, caution=caution
         )
-        gain = np.clip(blended / corrected, 1, _MOST_CAUTION) if corrected else 1.0
-        doubt = 1 if splits.ordered else min(_FEW_GROUPS / len(np.unique(splits.units)), 1)
-        return learn_distribution(held_out, splits, validated, hybrid.bounds, caution=gain**doubt)
+
+
+def _caution(hybrid: Hybrid, blend_errors: np.ndarray) -> float:
+    """Return how large new rows' errors are taken to be, relative to the held-out residuals."""
+    splits = hybrid.splits
+    if not (splits.grouped or splits.ordered):
+        return _AVERAGED if len(hybrid.folds) > 1 else 1.0
+    # What the corrections gain on a few groups or periods often fails on new ones, so there the
+    # errors are taken to be as large as those of the blend alone.
+    blended, corrected = trimmed(blend_errors).std(), trimmed(hybrid.residuals).std()
+    gain = np.clip(blended / corrected, 1, _MOST_CAUTION) if corrected else 1.0
+    doubt = 1 if splits.ordered else min(_FEW_GROUPS / len(np.unique(splits.units)), 1)
+    return float(gain**doubt)
