@@ -97,6 +97,14 @@ def test_new_groups_and_later_rows_are_covered(kind):
     assert np.mean(shares, axis=0).min() > 0.86
 
 
+def test_a_response_without_noise_is_not_missed_by_rounding():
+    y = np.linspace(0, 1, 200)
+    model = HybridAggregator(random_state=0).fit(y[::2, None], y[::2])
+    coverage, width = judge(model, y[1::2, None], y[1::2])
+    assert coverage == 1
+    assert width < 1e-6
+
+
 def test_groups_that_the_machines_folds_give_away_do_not_narrow_the_intervals():
     def subjects(rng, count):
         groups, days = np.divmod(np.arange(10 * count), 10)

@@ -17,7 +17,8 @@ from kcagg.features.trend import find_clocks
 _MOST_DEVIATIONS = 3.0  # One value, however far, adds at most this many deviations of y.
 _WANDER = 6.0  # Over a range, a random walk gains this many times its variance within the range.
 _IMPUTED = 2.0  # An unknown value adds this many times the variance that its column explains.
-_FORECAST_REACH = 0.5
+_ROUNDING = 1e-9  # Even an exact prediction is allowed this many deviations of y.
+_FORECAST_REACH = 0.5  # A forecast may go this many ranges beyond the held-out ones at no cost.
 _SAMPLE, _TREES = 2000, 8  # These measure the columns' influence.
 
 
@@ -68,7 +69,7 @@ class FarPredictions:
         stepped = self.span * own * np.clip(own - self.reach, 0, 1)
         # A kernel average stays among the responses, though most machines may have left them.
         left_behind = self.span * np.median(others, axis=1)
-        stray = self.deviation * np.minimum(others.max(axis=1), _MOST_DEVIATIONS)
+        stray = self.deviation * np.clip(others.max(axis=1), _ROUNDING, _MOST_DEVIATIONS)
         return np.maximum(stepped + left_behind, stray)
 
 

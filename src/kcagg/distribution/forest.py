@@ -97,9 +97,9 @@ def _weighted_quantiles(
     for k, share in enumerate(shares):
         stands[k] = (total + (share + own) / 2) / (1 + own)
         total += share
-    median = values[min(np.searchsorted(stands, 0.5), len(values) - 1)]
+    median = values[min(int(np.searchsorted(stands, 0.5)), len(values) - 1)]
     for j, level in enumerate(levels):
-        k = np.searchsorted(stands, level)
+        k = int(np.searchsorted(stands, level))
         if 0 < k < len(values):
             part = (level - stands[k - 1]) / (stands[k] - stands[k - 1])
             quantiles[j] = min(values[k - 1] + part * (values[k] - values[k - 1]), values[k])

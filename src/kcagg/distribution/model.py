@@ -2,8 +2,9 @@
 
     quantile = prediction + the quantile of the held-out residuals of similar rows
 
-It is then stretched about its median if the held-out rows are few, or err together by group or by
-period, and widened if the row lies outside the training data. Each step keeps quantiles in order.
+A forest says which rows are similar. The distribution is then stretched about its median if the
+held-out rows are few, or err together by group or by period, and widened if the row lies outside
+the training data. Each step keeps quantiles in order.
 """
 
 from __future__ import annotations
@@ -51,8 +52,8 @@ class Distribution:
     ) -> np.ndarray:
         """Return a row for each prediction and a column for each of `levels`, in their order."""
         imputed = None if imputed is None else np.asarray(imputed, bool)
-        if imputed is not None and imputed.shape != np.shape(inputs):  # type: ignore[arg-type]
-            shape = None if inputs is None else inputs.shape
+        shape = None if inputs is None else inputs.shape
+        if imputed is not None and imputed.shape != shape:
             raise ValueError(f"imputed has shape {imputed.shape}, but inputs has {shape}.")
         width = machines.shape[1] + len(levels) + (0 if inputs is None else inputs.shape[1])
         quantiles, step = np.empty((len(predicted), len(levels))), max(1, _CHUNK // width)

@@ -27,7 +27,9 @@ class HeldOut(NamedTuple):
 
     def take(self, rows: np.ndarray) -> HeldOut:
         """Return these rows alone."""
-        return self._make(None if part is None else part[rows] for part in self)
+        inputs, groups = (None if part is None else part[rows] for part in self[4:])
+        predicted, y, weights, machines = (part[rows] for part in self[:4])
+        return HeldOut(predicted, y, weights, machines, inputs, groups)
 
 
 def periods(n_rows: int) -> np.ndarray:
