@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from kcagg.features.columns import Kind
 from kcagg.features.types import Schema
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Flat(NamedTuple):
 class Flattener:
     """Spreads a date over four numbers, gives each level a code, and counts words."""
 
-    kinds: list[str]
+    kinds: list[Kind]
     levels: dict[int, dict[str | None, int]]  # For each column that has levels, their codes.
 
     @classmethod

@@ -85,7 +85,7 @@ class Covariance:
         # A rough term falls fastest near zero, so it has the most say in which rows are near.
         slopes = np.sqrt(self.amplitudes) * np.interp(self.shapes.sum(axis=1), [0, 4 / 3], [5, 1])
         axes = np.hstack(self.embed(np.eye(points.shape[1])) * slopes[:, None, None])
-        root = np.linalg.qr(axes.T, mode="r").T
+        root = np.linalg.qr(axes.T).R.T
         if len(root) <= most:
             return root
         mapped = points @ root

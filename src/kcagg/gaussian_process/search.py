@@ -88,9 +88,9 @@ def _smallest(values: np.ndarray, count: int) -> np.ndarray:
         for i in range(len(bits)):
             found = np.int32(found + (bits[i] <= middle))
         if found <= count:
-            low, below = middle, found
+            low, below = int(middle), int(found)
         else:
-            high = middle
+            high = int(middle)
     places, taken, ties = np.empty(count, np.int64), 0, count - below
     limit = high if ties else low
     for i in range(len(bits)):
