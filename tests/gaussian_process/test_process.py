@@ -15,8 +15,8 @@ from sklearn.gaussian_process.kernels import Matern
 from kcagg.gaussian_process.covariance import MEDIUM, ROUGH, SMOOTH, Covariance
 from kcagg.gaussian_process.learning import Objective, learn_covariance
 from kcagg.gaussian_process.local import fit_local
+from kcagg.gaussian_process.nearest import find_nearest, pack_cells
 from kcagg.gaussian_process.regression import fit_exact, fit_nystrom
-from kcagg.gaussian_process.search import find_nearest, pack_cells
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(150, 3)), RNG.normal(size=(9, 3))

@@ -35,7 +35,7 @@ from kcagg.features.types import read_table
 from kcagg.machines import paper_machines
 from kcagg.machines.crossfit import CrossFitter
 from kcagg.machines.default import default_machines
-from kcagg.machines.folds import Rows, takes_table
+from kcagg.machines.fitted import Rows, takes_table
 from kcagg.machines.naming import all_machines, named_machines
 from kcagg.machines.regressors import seeded_clone
 from kcagg.resampling.splits import CV, is_drawn

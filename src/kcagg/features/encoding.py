@@ -51,12 +51,12 @@ class Encoding:
 
     def _assemble(self, flat: Flat, learnt: np.ndarray | None) -> np.ndarray:
         numbers = flat.numbers[:, self.columns]
-        missing = np.isnan(numbers)
         if self.limits is not None:
             (lowest, highest), (low, high) = self.limits
             numbers[(numbers < lowest) | (numbers > highest)] = np.nan
             numbers = np.minimum(np.maximum(numbers, low), high)
-        parts = [np.where(np.isnan(numbers), self.medians, numbers), missing[:, self.marked]]
+        missing = np.isnan(numbers)
+        parts = [np.where(missing, self.medians, numbers), missing[:, self.marked]]
         if self.width:
             places = self.indicators[np.minimum(flat.codes, len(self.indicators) - 1)]
             indicators = np.zeros((len(places), self.width + 1))  # The last takes each -1.

@@ -32,7 +32,8 @@ class Warping:
         # Dividing by the span first keeps the squares of huge values finite.
         deviations = spans * ((X - centres) / np.where(spans > 0, spans, 1)).std(axis=0)
         gains = 1 / np.where(deviations > 0, deviations, np.inf)  # A constant has no unit.
-        knots, ranks = _tabulate(np.sort(X[:: 1 + len(X) // _SAMPLE].T, axis=1))
+        columns = np.sort(X[:: 1 + len(X) // _SAMPLE].T, axis=1)
+        knots, ranks = map(np.array, zip(*map(_tabulate, columns), strict=True))
         features = np.arange(X.shape[1])
         return cls(features, np.full(len(features), rank_share), centres, gains, knots, ranks)
 
@@ -58,22 +59,16 @@ def shorten_tails(values: np.ndarray) -> np.ndarray:
     return 3 * np.arcsinh(values / 3)
 
 
-@compiled_in_order
-def _tabulate(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return evenly spread distinct values of each sorted column, and their ranks."""
-    knots, ranks = np.empty((len(columns), _KNOTS)), np.empty((len(columns), _KNOTS))
-    count = columns.shape[1]
-    for j, column in enumerate(columns):
-        edges = np.append(np.append(0, 1 + np.flatnonzero(column[1:] > column[:-1])), count)
-        middles = (edges[:-1] + edges[1:] - count) / 2
-        scale = math.sqrt((np.diff(edges) * middles**2).sum() / count) or 1.0
-        kept = np.arange(len(middles))
-        if len(kept) > _KNOTS:
-            kept = np.unique(np.searchsorted(middles, np.linspace(middles[0], middles[-1], _KNOTS)))
-        for k in range(_KNOTS):
-            place = kept[min(k, len(kept) - 1)]
-            knots[j, k], ranks[j, k] = column[edges[place]], middles[place] / scale
-    return knots, ranks
+def _tabulate(column: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return evenly spread distinct values of a sorted column, and their standardised ranks."""
+    edges = np.flatnonzero(np.concatenate([[True], column[1:] > column[:-1], [True]]))
+    ranks = (edges[:-1] + edges[1:] - len(column)) / 2
+    ranks /= math.sqrt((edges[1:] - edges[:-1]) @ ranks**2 / len(column)) or 1.0
+    kept = np.arange(len(ranks))
+    if len(kept) > _KNOTS:
+        kept = np.unique(np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], _KNOTS)))
+    kept = kept.take(np.arange(_KNOTS), mode="clip")
+    return column[edges[kept]], ranks[kept]
 
 
 @compiled_in_order

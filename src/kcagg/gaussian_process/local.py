@@ -13,7 +13,7 @@ import numpy as np
 
 from kcagg.core.jit import compiled
 from kcagg.gaussian_process.covariance import Covariance, decay_at
-from kcagg.gaussian_process.search import Cells, find_nearest, pack_cells
+from kcagg.gaussian_process.nearest import Cells, find_nearest, pack_cells
 
 _SEARCH_COLUMNS = 12
 _SAMPLE = 4096  # The rows from which the search's columns are chosen.
@@ -94,7 +94,7 @@ def _predict(
             for j in range(len(query)):
                 offsets[i, j] = points[row, j] - query[j]
         size = (count + 1) * (count + 2) // 2
-        values[:size] = 0
+        values.fill(0)
         for t, amplitude in enumerate(amplitudes):
             embedded = offsets @ maps[t]
             inner = products[: (count + 1) ** 2].reshape(count + 1, count + 1)
@@ -110,7 +110,7 @@ def _predict(
         for i, row in enumerate(rows):
             system[i, i] += noises[row]
             system[count + 1, i] = y[row]
-        system[count + 2 :] = 0
+        system[count + 2 :].fill(0)
         # Factorising turns the query's covariances k and the responses into L⁻¹k and L⁻¹y.
         _factorise(system, count, count + 2)
         for i in range(count):

@@ -20,7 +20,7 @@ from tqdm import tqdm
 from kcagg.core.threads import count_threads, single_threaded
 from kcagg.features.encoding import fit_encoding
 from kcagg.features.trend import find_clocks, find_trend
-from kcagg.machines.folds import (
+from kcagg.machines.fitted import (
     CrossFit,
     Fold,
     Rows,
@@ -40,7 +40,7 @@ _PARALLEL_WORK = 60_000  # Below this many rows × fits, starting processes cost
 _PROCESS_ROWS = 7000  # The folds' processes that are kept hold about this many rows in all.
 
 
-class HeldOut(NamedTuple):
+class OutOfFold(NamedTuple):
     """The `predictions` of some `rows` by machines that never saw them, a column for each."""
 
     rows: np.ndarray
@@ -126,7 +126,7 @@ class CrossFitter:
     is_divided: bool = False
     is_drawn: bool = True
 
-    def fit(self) -> tuple[CrossFit, HeldOut]:
+    def fit(self) -> tuple[CrossFit, OutOfFold]:
         """Fit the machines on each split's first part, and predict its second."""
         columns = {name: column_names(name, each) for name, each in self.machines.items()}
         own_tables = [name for name, each in self.machines.items() if takes_table(each)]
@@ -138,7 +138,7 @@ class CrossFitter:
                     fold.machines[name] = folds[0].machines[name]
         trains = [np.arange(len(self.y))] if refit else [train for train, _ in self.splits]
         trained = np.unique(np.concatenate(trains))
-        return CrossFit(columns, own_tables, folds), HeldOut(rows, predictions, trained)
+        return CrossFit(columns, own_tables, folds), OutOfFold(rows, predictions, trained)
 
     @property
     def _kept(self) -> int:

@@ -42,7 +42,9 @@ def default_machines() -> list[Family]:
 
 @dataclass(kw_only=True)
 class Network(Family):
-    """Two hidden layers of `width` units, trained for `epochs` but at most `steps` steps.
+    """Two hidden layers of `width` units, trained for `epochs`.
+
+    It takes at most `steps` steps or, on a long table, as many as make 16 epochs.
 
     Each graded feature is also given as `ramps` ramps between its quantiles.
     """
@@ -75,7 +77,7 @@ class Network(Family):
             np.random.default_rng(self.random_state),
             width=self.width,
             ramps=self.ramps,
-            steps=min(self.steps, 1 + self.epochs * len(y) // batch),
+            steps=min(max(self.steps, len(y) // 16), 1 + self.epochs * len(y) // batch),
             batch=batch,
             rate=self.rate,
             decay=self.decay,

@@ -9,6 +9,7 @@ from kcagg.core.threads import using_threads
 from kcagg.machines.family import Family
 
 _SCREENING_STEPS = 40
+_MIXED_FEATURES = 100  # A local process combines this many features at most.
 
 
 @dataclass(kw_only=True)
@@ -18,15 +19,16 @@ class GaussianProcess(Family):
     The covariance is learnt in `steps` steps on `batch` rows each, on the `features` features that
     matter most. With `oblique` it learns combinations of them.
 
-    Past `exact_rows` rows, each query gets an exact process on its `neighbours` nearest rows. Rows
-    are then plenty, so even without `oblique` it learns combinations, though of the values alone.
+    Past `exact_rows` rows, or twice that on a very wide table, each query gets an exact process on
+    its `neighbours` nearest rows. Rows are then plenty, so even without `oblique` it learns
+    combinations, though of the values alone.
     """
 
     name: str = "gp"
     log_skewed: bool = True
     detrend: bool = True
     oblique: bool = False
-    features: int = 64
+    features: int = 1024
     steps: int = 100
     batch: int = 160
     exact_rows: int = 3200
@@ -74,12 +76,16 @@ class GaussianProcess(Family):
         warping = Warping.fit(X)
         if warping.gains.any():
             warping = warping.take(np.flatnonzero(warping.gains))
-        if len(warping.features) > self.features:
+        # Near rows say little in very many dimensions, so a wide table stays exact for longer.
+        is_wide = min(len(warping.features), self.features) > _MIXED_FEATURES
+        self.exact_rows_ = self.exact_rows * (1 + is_wide)
+        is_local = rows > self.exact_rows_
+        most = min(self.features, _MIXED_FEATURES) if is_local else self.features
+        if len(warping.features) > most:
             scales = learn(warping.apply(X), shapes=[MEDIUM], steps=_SCREENING_STEPS).scales[0]
-            warping = warping.take(np.sort(np.argsort(-scales)[: self.features]))
+            warping = warping.take(np.sort(np.argsort(-scales)[:most]))
 
-        count, graded = len(warping.features), warping.graded
-        is_local, shapes = rows > self.exact_rows, [SMOOTH, MEDIUM, ROUGH]
+        count, graded, shapes = len(warping.features), warping.graded, [SMOOTH, MEDIUM, ROUGH]
         if is_local and self.oblique:
             shapes = [MEDIUM, ROUGH]  # Among near rows, a smooth term adds little.
         elif is_local:
@@ -103,7 +109,7 @@ class GaussianProcess(Family):
         relative = np.ones(len(y)) if weights is None else weights / self.unit_weight_
         rows = self.covariance_, self.warping_.apply(X).astype(np.float32), y, relative
         self.posterior_: Posterior | LocalPosterior
-        if len(y) <= self.exact_rows:
+        if len(y) <= self.exact_rows_:
             self.posterior_, held_out = fit_exact(*rows, blocks)
         else:
             self.posterior_, held_out = fit_local(*rows, self.neighbours, blocks)

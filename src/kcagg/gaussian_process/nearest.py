@@ -51,7 +51,7 @@ def find_nearest(
     """
     to_centres = np.empty(len(cells.points), np.float32)
     _measure(cells.centres, query, to_centres)
-    visited = _smallest(to_centres, _VISITED)
+    visited = _smallest(to_centres, min(_VISITED, len(to_centres)))
     distances = np.empty((len(visited), _CELL), np.float32)
     for k, cell in enumerate(visited):
         row = distances[k]
