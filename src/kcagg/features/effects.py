@@ -31,7 +31,7 @@ class Effects:
     word_weights: list[np.ndarray]
 
     def apply(self, flat: Flat) -> np.ndarray:
-        """Return a column for each of `columns`, perhaps one for them all, and one for each text."""
+        """Return a column for each of `columns`, perhaps one for all, and one for each text."""
         codes = np.minimum(flat.codes[:, self.columns], len(self.means) - 1)
         sums = [words @ each for words, each in zip(flat.words, self.word_weights, strict=True)]
         if self.level_weights is not None:
