@@ -23,17 +23,18 @@ def default_machines() -> list[Family]:
     Returns
     -------
     list of Family
-        Two Gaussian processes, a neural network, two boosters and a ridge regression.
+        Two Gaussian processes, two neural networks, two boosters and a ridge regression.
 
     Examples
     --------
     >>> [family.name for family in default_machines()]
-    ['gp_oblique', 'gp', 'network', 'boost_deep', 'boost_shallow', 'ridge']
+    ['gp_oblique', 'gp', 'network', 'network_smooth', 'boost_deep', 'boost_shallow', 'ridge']
     """
     return [
         GaussianProcess(name="gp_oblique", log_skewed=False, oblique=True, features=24),
         GaussianProcess(),
         Network(),
+        Network(name="network_smooth", log_skewed=False, ramps=0),
         RandomBoosting(),
         RandomBoosting(name="boost_shallow", log_skewed=False, **_SHALLOW),
         Ridge(detrend=True),
