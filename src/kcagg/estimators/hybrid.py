@@ -19,7 +19,6 @@ from kcagg.resampling.splits import CV
 
 _LEAST_NOISE = 1e-3  # Repeats that have always agreed still get an interval of some width.
 _AVERAGED = 0.97  # A new row gets the mean of the folds, which errs a little less than one fold.
-_FEW_GROUPS = 10
 _MOST_CAUTION = 2.0
 
 
@@ -176,12 +175,9 @@ class HybridAggregator(QuantileMixin, BaseAggregator):
 
 def _caution(hybrid: Hybrid, blend_errors: np.ndarray) -> float:
     """Return how large new rows' errors are taken to be, relative to the held-out residuals."""
-    splits = hybrid.splits
-    if not (splits.grouped or splits.ordered):
-        return _AVERAGED if len(hybrid.folds) > 1 else 1.0
-    # What the corrections gain on a few groups or periods often fails on new ones, so there the
-    # errors are taken to be as large as those of the blend alone.
+    if not hybrid.splits.ordered:
+        return _AVERAGED if len(hybrid.folds) > 1 and not hybrid.splits.grouped else 1.0
+    # What the corrections gained in the past often fails later, so a forecast's errors are taken
+    # to be as large as those of the blend alone.
     blended, corrected = trimmed(blend_errors).std(), trimmed(hybrid.residuals).std()
-    gain = np.clip(blended / corrected, 1, _MOST_CAUTION) if corrected else 1.0
-    doubt = 1 if splits.ordered else min(_FEW_GROUPS / len(np.unique(splits.units)), 1)
-    return float(gain**doubt)
+    return float(np.clip(blended / corrected, 1, _MOST_CAUTION)) if corrected else 1.0
