@@ -36,7 +36,10 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def trials(options: argparse.Namespace) -> Iterator[Trial]:
-    """Yield a split of each table for each seed."""
+    """Yield a split of each table for each seed. In TabArena's layout, a seed names a split."""
+    if any(options.folder.glob("*.folds.csv.gz")):
+        yield from tabarena_trials(options.folder, options.tables, options.seeds)
+        return
     found = [path.stem for path in sorted(options.folder.glob("*.csv"))]
     names = options.tables or [name for name in found if name not in NOT_TABLES]
     if missing := sorted(set(names or ["*"]) - set(found)):

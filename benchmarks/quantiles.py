@@ -7,12 +7,11 @@ ratios are our pinball loss over CatBoost's. The quarters are those of our predi
 """
 
 import argparse
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from accuracy_tables import Trial, geometric_mean, tabarena_trials, trials
+from accuracy_tables import Trial, geometric_mean, trials
 from catboost import CatBoostRegressor
 from sklearn.metrics import mean_pinball_loss
 
@@ -72,12 +71,6 @@ def judge(trial: Trial, baseline: np.ndarray) -> dict[str, float]:
     }
 
 
-def read_trials(folder: Path, seeds: list[int]) -> Iterator[Trial]:
-    if any(folder.glob("*.folds.csv.gz")):
-        return tabarena_trials(folder, None, [0])
-    return trials(argparse.Namespace(folder=folder, tables=None, seeds=seeds))
-
-
 def summarise(scores: pd.DataFrame) -> pd.Series:
     """Average the ratios geometrically, and the coverages plainly."""
     summary, ratios = scores.mean(), scores.filter(like="ratio")
@@ -90,11 +83,11 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0], help="for the CSV files")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument("--cache", type=Path, help="a folder that keeps CatBoost's quantiles")
     options, scores = parser.parse_args(), {}
     for folder in options.folders:
-        for trial in read_trials(folder, options.seeds):
+        for trial in trials(argparse.Namespace(folder=folder, tables=None, seeds=options.seeds)):
             baseline = cached_catboost(trial, folder, options.cache)
             scores[folder.name, trial.dataset, trial.seed] = judge(trial, baseline)
     table = pd.DataFrame(scores).T
