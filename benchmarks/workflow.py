@@ -5,8 +5,8 @@
 It reports the CPU time and the disk of a run from nothing, the time of a run with nothing to do,
 and how much faster 24 cores would be than one. CHECKOUT must have its own `.venv`.
 
-The speed-up comes from replaying the workflow's jobs, each with the CPU time in its log. Snakemake's
-own start comes before them all, and its work for each job is done on one thread, a job at a time.
+The speed-up comes from replaying the workflow's jobs, each with the CPU time in its log.
+Snakemake's own start comes before them all, and its work for each job is done one job at a time.
 """
 
 import argparse

@@ -110,8 +110,10 @@ def test_each_difference_of_the_comparison_has_one_cause(finished):
     off = dict.fromkeys(["hybrid_inputs", "ridge_stack", "greedy_selection", "best_machine"], False)
     finished.run("results/comparison.csv", comparison={"replicates": 2, "methods": off})
     table = finished.read("comparison.csv")
-    published = pd.read_csv(EXTENDING.parent / "results/comparison.csv")
-    assert list(table) == list(published)
+    assert " ".join(table) == (
+        "dataset method rmse_mean rmse_sd replicates "
+        "difference difference_low difference_high percent percent_low percent_high"
+    )
     means = table.set_index("method")["rmse_mean"]
     assert means["comb_split"] == finished.read("tiny.csv")["rmse_mean"].iloc[-1]
     references = dict.fromkeys(["hybrid", "comb", "plain_mean", "hybrid_split"], "hybrid")
