@@ -70,8 +70,8 @@ class ConsensusRegressor(BaseRegressor):
         `KernelAggregator`, `HybridAggregator` (the default) or any regressor, alone or inside a
         pipeline or a search.
     n_jobs : int, default=None
-        Processes that fit the machines; the result does not depend on it. None takes one for a
-        small job, and as many as BLAS may use threads for a large one.
+        The processes that fit the machines, and the threads that predict. The result does not
+        depend on it. None takes one for a small job, and as many as BLAS may use for a large one.
     random_state : int, default=None
         Seeds the folds, and every machine or aggregator that has no seed of its own.
     cv : int, "loo", splitter or list of splits, default=None

@@ -14,6 +14,7 @@ from kcagg.features.encoding import Encoding
 from kcagg.features.flat import Flat
 from kcagg.features.trend import Trend
 from kcagg.machines.family import Family
+from kcagg.machines.grid import Grid
 from kcagg.machines.regressors import points_at_columns, reads_own_columns
 
 _CHUNK = 1024  # The rows that a thread encodes and predicts at a time.
@@ -69,9 +70,8 @@ class CrossFit:
             machines = self._distinct(name).values()
             means[name] = np.mean([self._predict(name, each, table) for each in machines], axis=0)
         if rows.flat is not None:
-            # Only families are known to let go of the GIL, and to be safe in several threads.
             names = [name for name in first if name not in self.own_tables]
-            is_ours = all(type(first[name]).__module__.startswith("kcagg.") for name in names)
+            is_ours = all(_is_thread_safe(first[name]) for name in names)
             step = min(_CHUNK, max(64, -(-count // 4))) if is_ours else count
             chunks = [slice(start, start + step) for start in range(0, count, step)]
             with using_threads(n_jobs if len(chunks) > 1 else 1):
@@ -101,6 +101,11 @@ class CrossFit:
 
     def _predict(self, name: str, machine: Any, X: Any) -> np.ndarray:
         return checked_predictions(name, self.columns[name], machine, X)
+
+
+def _is_thread_safe(machine: Any) -> bool:
+    """Only our own families are known to be. A grid holds anybody's regressors."""
+    return type(machine).__module__.startswith("kcagg.machines") and not isinstance(machine, Grid)
 
 
 def takes_table(machine: Any) -> bool:
